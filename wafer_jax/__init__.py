@@ -1,0 +1,1 @@
+"""Wafer-map failure patterns in JAX and Flax."""

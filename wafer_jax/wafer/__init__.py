@@ -1,0 +1,1 @@
+"""Wafer maps: reading, rendering, splitting, simulating and classifying them."""

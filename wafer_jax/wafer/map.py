@@ -1,0 +1,42 @@
+"""One wafer's dies, and where they came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+NO_DIE, PASS, FAIL = 0, 1, 2
+
+PATTERNS = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Random", "Scratch", "none")
+
+Cells = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class WaferMap:
+    """A wafer as seen from above, top row first."""
+
+    cells: Cells
+    """(rows, columns) of NO_DIE, PASS and FAIL. Untested, edge and reference dies are NO_DIE."""
+    source: str = ""
+    index: int = 0
+    """Position in the source, from 0."""
+    lot: str | None = None
+    wafer: str | None = None
+    label: str | None = None
+    official_split: str | None = None
+    """WM-811K's own `Training` or `Test`."""
+    problem: str | None = None
+    """Why the map must get no pattern, such as a file that ends in the middle of it."""
+    note: str | None = None
+    """What the reader assumed, such as which bin passes."""
+
+    @property
+    def dies(self) -> int:
+        """How many dies were tested."""
+        return int(np.count_nonzero(self.cells))
+
+    @property
+    def fails(self) -> int:
+        """How many of them failed."""
+        return int(np.count_nonzero(self.cells == FAIL))
