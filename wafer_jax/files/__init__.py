@@ -1,0 +1,1 @@
+"""Opening what users hand over: folders, archives, text, tables and pickled data frames."""

@@ -1,0 +1,1 @@
+"""Wafer files, a module for each format."""
