@@ -40,3 +40,7 @@ class WaferMap:
     def fails(self) -> int:
         """How many of them failed."""
         return int(np.count_nonzero(self.cells == FAIL))
+
+    def identity(self) -> dict[str, str | int | None]:
+        """The fields that name this wafer in a command's output."""
+        return {"source": self.source, "index": self.index, "lot": self.lot, "wafer": self.wafer}

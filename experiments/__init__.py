@@ -1,0 +1,1 @@
+"""The papers, reproduced: `python -m experiments.wafer`."""

@@ -1,0 +1,48 @@
+"""What every command shares: messages on stderr, tables on stdout, and how it ends."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from wafer_jax.errors import InputError, SettingError
+
+Rows = Sequence[Sequence[str]]
+"""A table, header first."""
+
+
+def make_app(**options: object) -> typer.Typer:
+    """A Typer app with plain help, which starts in a fraction of the time."""
+    return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, **options)  # type: ignore[arg-type]
+
+
+def printable(text: str) -> str:
+    """Text from a file, without the control characters that a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+def say(message: object) -> None:
+    """Tell the user one line, apart from the results."""
+    print(printable(str(message)), file=sys.stderr)
+
+
+def print_table(rows: Rows) -> None:
+    """Aligned columns. A line is never wrapped or cut, so that it can be searched."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def run(app: typer.Typer, name: str) -> None:
+    """Run a command. A user's mistake ends in one line: exit 2 for wrong usage, 1 for input that cannot be used."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA obeys it too
+    try:
+        app(prog_name=name)
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(2 if isinstance(error, SettingError) else 1)
+    except OSError as error:
+        say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")
+        sys.exit(1)

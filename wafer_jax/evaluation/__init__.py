@@ -1,0 +1,1 @@
+"""Scoring, calibration, likeness, plots and pages."""

@@ -1,0 +1,134 @@
+"""Flax's convolution, batch norm and pooling, with the same values and gradients but quicker on a CPU."""
+
+import functools
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from wafer_jax.models import winograd
+
+_WIDE = 16  # channels that fill the processor's vectors
+_WINOGRAD_BATCH = 16  # below it, transforming the kernel and compiling cost more than the tiles save
+
+
+@jax.custom_vjp
+def _weigh(patches: Array, kernel: Array) -> Array:
+    return patches.T @ kernel
+
+
+# Written out, because XLA transposes both large operands for the kernel gradient that JAX derives.
+_weigh.defvjp(lambda *both: (_weigh(*both), both), lambda both, grad: (both[1] @ grad.T, both[0] @ grad))
+
+
+def _patch_product(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> Array:
+    """Convolve as one matrix product, which XLA runs far quicker than a convolution of few channels."""
+    rows, columns, _, features = kernel.shape
+    if isinstance(padding, str):
+        padding = lax.padtype_to_pads(x.shape[1:3], (rows, columns), strides, padding)
+    x = lax.optimization_barrier(jnp.pad(x, ((0, 0), *padding, (0, 0))).transpose(3, 0, 1, 2))
+    height, width = x.shape[2] - rows + 1, x.shape[3] - columns + 1
+    shifts = [
+        x[:, :, i : i + height : strides[0], j : j + width : strides[1]]
+        for i in range(rows)
+        for j in range(columns)
+    ]
+    patches = jnp.concatenate(shifts)
+    y = _weigh(patches.reshape(len(patches), -1), kernel.reshape(-1, features))
+    return y.reshape(*patches.shape[1:], features)
+
+
+def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, **options: Any) -> Array:
+    """`lax.conv_general_dilated`, by the quickest route for these shapes."""
+    dense = options["feature_group_count"] == 1 and {*options["lhs_dilation"], *options["rhs_dilation"]} == {
+        1
+    }
+    if jax.default_backend() == "cpu" and dense and x.dtype == jnp.float32 and len(x) >= _WINOGRAD_BATCH:
+        if x.shape[-1] < _WIDE:
+            return _patch_product(x, kernel, strides, padding)
+        if kernel.shape[:2] == (3, 3) and tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)]):
+            return winograd.convolve(x, kernel)
+    return lax.conv_general_dilated(x, kernel, strides, padding, **options)
+
+
+Conv = functools.partial(nn.Conv, conv_general_dilated=_convolve)
+
+
+def _windows(x: Array) -> Array:
+    n, height, width, channels = x.shape
+    return x.reshape(n, height // 2, 2, width // 2, 2, channels)
+
+
+def _pool_forward(x: Array) -> tuple[Array, Array]:
+    windows = _windows(x)
+    a, b, c, d = (windows[:, :, i, :, j] for i in (0, 1) for j in (0, 1))
+    top = jnp.maximum(jnp.maximum(a, b), jnp.maximum(c, d))
+    # Flat parts of a wafer tie all the time: the first pixel alone gets the gradient.
+    winner = jnp.where(a == top, 0, jnp.where(b == top, 1, jnp.where(c == top, 2, 3))).astype(x.dtype)
+    return top, lax.optimization_barrier(winner)
+
+
+def _pool_backward(winner: Array, grad: Array) -> tuple[Array]:
+    n, height, width, channels = grad.shape
+    corners = jnp.arange(4, dtype=winner.dtype).reshape(2, 1, 2, 1)
+    spread = jnp.where(winner[:, :, None, :, None] == corners, grad[:, :, None, :, None], 0)
+    return (spread.reshape(n, 2 * height, 2 * width, channels),)
+
+
+_pool = jax.custom_vjp(lambda x: _pool_forward(x)[0])
+_pool.defvjp(_pool_forward, _pool_backward)
+
+
+def max_pool(x: Array) -> Array:
+    """Halve height and width, dropping an odd last row or column."""
+    return _pool(x[:, : x.shape[1] // 2 * 2, : x.shape[2] // 2 * 2])
+
+
+_EPSILON = 1e-5
+
+
+def _mean(x: Array) -> Array:
+    return x.mean((0, 1, 2), dtype=jnp.float32)
+
+
+def _norm_forward(x: Array, scale: Array, bias: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+    mean = _mean(x)
+    variance = jnp.maximum(_mean(jnp.square(x.astype(jnp.float32))) - jnp.square(mean), 0)
+    inverse = lax.rsqrt(variance + _EPSILON)
+    y = ((x - mean) * (inverse * scale) + bias).astype(x.dtype)
+    return (y, mean, variance), (x, mean, inverse, scale)
+
+
+def _norm_backward(saved: tuple[Array, ...], grads: tuple[Array, ...]) -> tuple[Array, Array, Array]:
+    """Two reductions and one pass over the activations; automatic differentiation makes several more."""
+    x, mean, inverse, scale = saved
+    grad = lax.optimization_barrier(grads[0])
+    along_bias = _mean(grad)
+    along_scale = (_mean(grad.astype(jnp.float32) * x) - along_bias * mean) * inverse
+    grad_x = (grad - along_bias - (x - mean) * (inverse * along_scale)) * (inverse * scale)
+    count = x.size // x.shape[-1]
+    return grad_x.astype(x.dtype), along_scale * count, along_bias * count
+
+
+_normalise = jax.custom_vjp(lambda x, scale, bias: _norm_forward(x, scale, bias)[0])
+_normalise.defvjp(_norm_forward, _norm_backward)
+
+
+class BatchNorm(nn.Module):
+    """`nn.BatchNorm(momentum=0.9)` for (n, height, width, channels), with the same variables."""
+
+    @nn.compact
+    def __call__(self, x: Array, train: bool) -> Array:
+        shape = x.shape[-1:]
+        scale = self.param("scale", nn.initializers.ones, shape)
+        bias = self.param("bias", nn.initializers.zeros, shape)
+        mean = self.variable("batch_stats", "mean", jnp.zeros, shape)
+        variance = self.variable("batch_stats", "var", jnp.ones, shape)
+        if not train:
+            return ((x - mean.value) * (lax.rsqrt(variance.value + _EPSILON) * scale) + bias).astype(x.dtype)
+        y, batch_mean, batch_variance = _normalise(x, scale, bias)
+        mean.value = 0.9 * mean.value + 0.1 * batch_mean
+        variance.value = 0.9 * variance.value + 0.1 * batch_variance
+        return y

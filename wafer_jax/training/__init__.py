@@ -1,0 +1,1 @@
+"""Training: recipes, the jitted step, the loop, its feeds and its checkpoints."""

@@ -1,0 +1,42 @@
+"""A finished model on disk: `weights.safetensors` and `model.json`. Loading one runs no code."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from flax.traverse_util import flatten_dict, unflatten_dict
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from wafer_jax.errors import InputError
+from wafer_jax.training.run_folder import write_whole
+
+FORMAT_VERSION = 1
+_CARD, _WEIGHTS = "model.json", "weights.safetensors"
+
+
+def save_model(folder: Path, card: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """The card is written last and in one move, so a half-written model never loads."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _CARD).unlink(missing_ok=True)
+    # safetensors stores an array's memory as it lies, whatever its strides.
+    flat = {name: array.copy(order="C") for name, array in flatten_dict(arrays, sep="/").items()}
+    (folder / _WEIGHTS).write_bytes(save(flat))
+    write_whole(folder / _CARD, json.dumps({"format_version": FORMAT_VERSION, **card}, indent=2) + "\n")
+
+
+def load_model(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What `save_model` was given."""
+    if not (folder / _CARD).is_file():
+        raise InputError(f"{folder} is not a finished model: it has no {_CARD}")
+    try:
+        card = json.loads((folder / _CARD).read_text(encoding="utf-8"))
+        version = card.pop("format_version")
+        arrays = load_file(folder / _WEIGHTS) if version == FORMAT_VERSION else None
+    except (ValueError, KeyError, TypeError, AttributeError, OSError, SafetensorError) as error:
+        raise InputError(f"{folder} holds a damaged model: {error}") from error
+    if arrays is None:
+        raise InputError(
+            f"{folder} has model format {version}, and this release reads format {FORMAT_VERSION}: upgrade wafer-jax"
+        )
+    return card, unflatten_dict(arrays, sep="/")

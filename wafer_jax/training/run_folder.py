@@ -1,0 +1,61 @@
+"""An output folder that belongs to one run."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jax
+from filelock import FileLock, Timeout
+
+from wafer_jax.errors import InputError
+
+_OWNER, _LOCK, _PARTIAL = "run.json", ".lock", ".partial"
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file that is either complete or absent."""
+    partial = path.with_name(path.name + _PARTIAL)
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def fingerprint(identity: dict[str, Any]) -> str:
+    """A short name that only this run has."""
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _check(folder: Path, identity: dict[str, Any]) -> None:
+    if (folder / _OWNER).exists():
+        held = json.loads((folder / _OWNER).read_text(encoding="utf-8"))
+        if differing := sorted(key for key in held | identity if held.get(key) != identity.get(key)):
+            raise InputError(
+                f"{folder} holds a different run (other {', '.join(differing)}): choose another --out"
+            )
+    elif any(path.name not in (_LOCK, _OWNER + _PARTIAL) for path in folder.iterdir()):
+        raise InputError(f"{folder} holds other files: choose a new or empty folder for --out")
+
+
+@contextmanager
+def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
+    """Hold `folder` for the run that `identity` describes; refuse if it is another's, or in use."""
+    if jax.process_index():
+        yield
+        return
+    if folder.is_file():
+        raise InputError(f"{folder} is a file: --out names a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    _check(folder, identity)  # before the lock file, so that a refusal leaves nothing behind
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by a run that is still going") from None
+    try:
+        _check(folder, identity)
+        write_whole(folder / _OWNER, json.dumps(identity, indent=2))
+        yield
+    finally:
+        lock.release()

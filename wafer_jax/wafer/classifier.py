@@ -1,0 +1,192 @@
+"""A trained network with all that it needs to name patterns, and to know when to ask."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from wafer_jax.errors import InputError
+from wafer_jax.evaluation.likeness import novelty, unit
+from wafer_jax.models import create_model
+from wafer_jax.training.devices import Layout, place
+from wafer_jax.training.forward import Outputs, make_forward
+from wafer_jax.training.model_folder import load_model, save_model
+from wafer_jax.wafer.augment import other_views
+from wafer_jax.wafer.formats import wafer_from_array
+from wafer_jax.wafer.map import WaferMap
+from wafer_jax.wafer.render import Images, render
+
+SHIPPED = Path(__file__).with_name("shipped")
+FEWEST_DIES = 100
+_SECOND_LOOK_BELOW = 0.9
+_CHUNK_WAFERS, _CHUNK_DIES = 2048, 1 << 26
+
+
+@dataclass(frozen=True)
+class Card:
+    """What `model.json` holds."""
+
+    architecture: str
+    classes: list[str]
+    rendering: str
+    image_size: int
+    flips: bool
+    """Whether a doubtful first answer is averaged over the eight flips and turns."""
+    shift: list[float]
+    """Added to the logits, to move from the training set's class shares to those expected in use."""
+    trained_on: dict[str, Any]
+    temperature: float = 1.0
+    sure: float = 0.0
+    """Confidence below which a wafer is for review."""
+    familiar: float = 2.0
+    """Novelty above which a wafer is for review."""
+
+
+class Assessment(NamedTuple):
+    """A row for each image."""
+
+    probabilities: np.ndarray
+    first_probabilities: np.ndarray
+    """Before any flips."""
+    embeddings: np.ndarray
+    evidence: np.ndarray | None
+    """A coarse map of what speaks for the likeliest class, from networks that give one."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What the classifier says of one wafer. `pattern` is None, with a `reason`, where none can be given."""
+
+    wafer: WaferMap
+    pattern: str | None
+    confidence: float | None
+    review: bool
+    reason: str | None
+    evidence: np.ndarray | None = None
+
+    def record(self) -> dict[str, Any]:
+        """The fields that `wafer-jax classify` prints."""
+        dies, fails = self.wafer.dies, self.wafer.fails
+        return {
+            **self.wafer.identity(),
+            "dies": dies,
+            "fails": fails,
+            "yield": round(1 - fails / dies, 6) if dies else None,
+            "pattern": self.pattern,
+            "confidence": None if self.confidence is None else round(self.confidence, 4),
+            "review": self.review,
+            "reason": self.reason,
+            "note": self.wafer.note,
+        }
+
+
+def why_unusable(wafer: WaferMap) -> str | None:
+    """Why no pattern can be given, if so."""
+    if wafer.problem or (dies := wafer.dies) >= FEWEST_DIES:
+        return wafer.problem
+    return f"only {dies} dies: a pattern needs {FEWEST_DIES}"
+
+
+def chunks(wafers: Iterable[WaferMap]) -> Iterator[list[WaferMap]]:
+    """Runs of wafers small enough to hold, with their images, at once."""
+    chunk, dies = [], 0
+    for wafer in wafers:
+        chunk.append(wafer)
+        dies += wafer.cells.size
+        if len(chunk) == _CHUNK_WAFERS or dies > _CHUNK_DIES:
+            yield chunk
+            chunk, dies = [], 0
+    if chunk:
+        yield chunk
+
+
+class WaferClassifier:
+    """Names the failure pattern of wafers.
+
+    >>> [found.pattern for found in WaferClassifier.load().predict([np.ones((30, 30), int)])]
+    ['none']
+    """
+
+    def __init__(self, card: Card, variables: dict[str, Any], references: np.ndarray) -> None:
+        self.card, self.variables, self.references = card, variables, references
+        layout = Layout(jax.local_devices())
+        self._placed = place(variables, layout.copied)
+        self._forward = make_forward(create_model(card.architecture, len(card.classes)), layout)
+
+    @classmethod
+    def load(cls, folder: str | Path | None = None) -> Self:
+        """A model folder's classifier; by default the one that ships in the package."""
+        fields, arrays = load_model(Path(folder or SHIPPED))
+        try:
+            return cls(Card(**fields), arrays["variables"], arrays["references"])
+        except (TypeError, KeyError) as error:
+            raise InputError(f"{folder} is not a wafer model: {error}") from error
+
+    def save(self, folder: str | Path) -> None:
+        """Write a model folder."""
+        arrays = {"variables": self.variables, "references": self.references.astype(np.float16)}
+        save_model(Path(folder), asdict(self.card), arrays)
+
+    def render(self, wafers: Iterable[WaferMap]) -> Images:
+        """The wafers as this network was trained to see them."""
+        return render([wafer.cells for wafer in wafers], self.card.rendering, self.card.image_size)
+
+    def run(self, images: Images) -> Outputs:
+        """The network's raw outputs, with embeddings at length 1."""
+        outputs = self._forward(self._placed, images)
+        return {**outputs, "embedding": unit(outputs["embedding"])}
+
+    def _calibrated(self, outputs: Outputs) -> np.ndarray:
+        return softmax(outputs["logits"] / self.card.temperature + self.card.shift, 1)
+
+    def assess(self, images: Images) -> Assessment:
+        """Calibrated probabilities, with a second look from every side where the first leaves doubt."""
+        outputs = self.run(images)
+        first = self._calibrated(outputs)
+        probabilities = first.copy()
+        doubtful = np.flatnonzero(self.card.flips & (first.max(1) < _SECOND_LOOK_BELOW))
+        for start in range(0, len(doubtful), 256):
+            rows = doubtful[start : start + 256]
+            others = self._calibrated(self.run(np.concatenate(other_views(images[rows]))))
+            probabilities[rows] = (first[rows] + others.reshape(7, len(rows), -1).sum(0)) / 8
+        evidence = outputs.get("evidence")
+        if evidence is not None:
+            evidence = evidence[np.arange(len(images)), :, :, probabilities.argmax(1)]
+        return Assessment(probabilities, first, outputs["embedding"], evidence)
+
+    def _reason(self, probabilities: np.ndarray, distance: float) -> str | None:
+        reasons = []
+        if distance > self.card.familiar:
+            reasons.append("unlike any wafer seen in training")
+        if probabilities.max() < self.card.sure:
+            first, second = (self.card.classes[i] for i in np.argsort(-probabilities)[:2])
+            reasons.append(f"unsure between {first} and {second}")
+        return "; ".join(reasons) or None
+
+    def stream(self, wafers: Iterable[WaferMap]) -> Iterator[Prediction]:
+        """Predictions in input order, holding only a chunk of wafers at a time."""
+        references = unit(self.references)
+        for chunk in chunks(wafers):
+            problems = [why_unusable(wafer) for wafer in chunk]
+            seen = self.assess(self.render(itertools.compress(chunk, [not problem for problem in problems])))
+            evidence = itertools.repeat(None) if seen.evidence is None else seen.evidence
+            rows = zip(seen.probabilities, novelty(seen.embeddings, references), evidence, strict=False)
+            for wafer, problem in zip(chunk, problems, strict=True):
+                if problem:
+                    yield Prediction(wafer, None, None, True, problem)
+                    continue
+                chances, distance, heat = next(rows)
+                reason, pattern = self._reason(chances, distance), self.card.classes[chances.argmax()]
+                yield Prediction(wafer, pattern, float(chances.max()), reason is not None, reason, heat)
+
+    def predict(self, wafers: Iterable[WaferMap | ArrayLike] | WaferMap) -> list[Prediction]:
+        """A prediction for each wafer, or 2-D array of 0 (no die), 1 (pass) and 2 (fail). One alone will do."""
+        each = [wafers] if isinstance(wafers, WaferMap) or getattr(wafers, "ndim", None) == 2 else wafers
+        maps = (w if isinstance(w, WaferMap) else wafer_from_array(w, index=i) for i, w in enumerate(each))
+        return list(self.stream(maps))

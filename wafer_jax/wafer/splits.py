@@ -1,0 +1,130 @@
+"""Which maps train, validate and test."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import StratifiedGroupKFold
+
+from wafer_jax.errors import InputError
+from wafer_jax.wafer.map import PATTERNS, WaferMap
+from wafer_jax.wafer.render import trim
+
+Rows = NDArray[np.intp]
+
+NATURAL_COUNTS = dict(zip(PATTERNS, (4294, 555, 5189, 9680, 3593, 149, 866, 1193, 147431), strict=True))
+"""Of all WM-811K's labelled maps."""
+PAPER_MAPS_A_CLASS = 500
+FEWEST_MAPS_A_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions in a list of labelled wafers."""
+
+    classes: tuple[str, ...]
+    train: Rows
+    validation: Rows
+    test: Rows
+    shares: dict[str, int] | None = None
+    """The class counts at which to score, where they are not the test set's own."""
+
+
+def _require(wafers: Sequence[WaferMap], classes: Sequence[str], needed: int) -> None:
+    counts = Counter(wafer.label for wafer in wafers)
+    if short := [f"{name} has {counts[name]}" for name in classes if counts[name] < needed]:
+        raise InputError(f"too few maps: each class needs {needed}, but {', '.join(short)}")
+
+
+def _content(wafer: WaferMap) -> tuple[tuple[int, ...], bytes]:
+    cells = trim(wafer.cells)
+    return cells.shape, cells.tobytes()
+
+
+def _classes(wafers: Sequence[WaferMap]) -> tuple[str, ...]:
+    classes = tuple(sorted({str(wafer.label) for wafer in wafers}))
+    if len(classes) < 2:
+        raise InputError(f"training needs two classes or more, but the labels are only: {', '.join(classes)}")
+    _require(wafers, classes, FEWEST_MAPS_A_CLASS)
+    return classes
+
+
+def _groups(wafers: Sequence[WaferMap]) -> Rows:
+    """Number the wafers so that those of one lot, and identical maps, share a number."""
+    first: dict[object, int] = {}
+    links = [
+        (row, first.setdefault(key, row))
+        for row, wafer in enumerate(wafers)
+        for key in (wafer.lot, _content(wafer))
+        if key is not None
+    ]
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(wafers),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def _folds(wafers: Sequence[WaferMap], groups: Rows, seed: int) -> list[Rows]:
+    """Five parts that share no group, with class shares as alike as the groups allow."""
+    if (count := len(set(groups))) < 5:
+        raise InputError(f"a split by lot needs 5 lots that share no identical map, but there are {count}")
+    labels = [wafer.label for wafer in wafers]
+    splitter = StratifiedGroupKFold(5, shuffle=True, random_state=seed)
+    return [fold for _, fold in splitter.split(groups, labels, groups)]
+
+
+def paper(wafers: Sequence[WaferMap], seed: int) -> Split:
+    """500 different maps of each class but Near-full, 60/20/20 within each class."""
+    classes = tuple(name for name in PATTERNS if name != "Near-full")
+    rng = np.random.default_rng(seed)
+    drawn: dict[str, list[int]] = {name: [] for name in classes}
+    seen = set()
+    for row in rng.permutation(len(wafers)):
+        rows = drawn.get(str(wafers[row].label))
+        if rows is not None and len(rows) < PAPER_MAPS_A_CLASS and (key := _content(wafers[row])) not in seen:
+            seen.add(key)
+            rows.append(row)
+    _require([wafers[row] for rows in drawn.values() for row in rows], classes, PAPER_MAPS_A_CLASS)
+    fifths = [PAPER_MAPS_A_CLASS * 3 // 5, PAPER_MAPS_A_CLASS * 4 // 5]
+    train, validation, test = (np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), fifths))
+    return Split(classes, train, validation, test)
+
+
+def by_lot(wafers: Sequence[WaferMap], seed: int) -> Split:
+    """About 60/20/20, with no lot and no identical map in two parts."""
+    classes = _classes(wafers)
+    test, validation, *rest = _folds(wafers, _groups(wafers), seed)
+    return Split(classes, np.sort(np.concatenate(rest)), validation, test)
+
+
+def lots(wafers: Sequence[WaferMap], seed: int) -> Split:
+    """`by_lot`, scored at WM-811K's class shares if the classes are WM-811K's."""
+    split = by_lot(wafers, seed)
+    shares = NATURAL_COUNTS if set(split.classes) <= set(PATTERNS) else None
+    return Split(split.classes, split.train, split.validation, split.test, shares)
+
+
+def official(wafers: Sequence[WaferMap], seed: int) -> Split:
+    """WM-811K's own Training and Test, with a fifth of Training's lots to validate."""
+    sides = np.array([(wafer.official_split or "").lower() for wafer in wafers])
+    training, test = np.flatnonzero(sides == "training"), np.flatnonzero(sides == "test")
+    if not len(training) or not len(test):
+        raise InputError("the official protocol needs an official_split column with Training and Test rows")
+    classes, groups = _classes(wafers), _groups(wafers)
+    tested_lots = {wafers[row].lot for row in test} - {None}
+    tested_maps = {_content(wafers[row]) for row in test}
+    training = np.array(
+        [row for row in training if wafers[row].lot not in tested_lots and _content(wafers[row]) not in tested_maps],
+        np.intp,
+    )
+    validation, *rest = _folds([wafers[row] for row in training], groups[training], seed)
+    return Split(classes, training[np.sort(np.concatenate(rest))], training[validation], test)
+
+
+PROTOCOLS: dict[str, Callable[[Sequence[WaferMap], int], Split]] = {
+    "paper": paper,
+    "lots": lots,
+    "official": official,
+}
