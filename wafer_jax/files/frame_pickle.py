@@ -78,6 +78,12 @@ def read_frame(file: File, names: Sequence[str]) -> dict[str, Iterator[Any]]:
     return {name: _values(columns[name]) for name in names if name in columns}
 
 
+def read_objects(file: File) -> Any:
+    """The lists and arrays that are pickled from here on, as in a NumPy file of objects."""
+    with _reading():
+        return _plain(_load(file))
+
+
 @contextmanager
 def _reading() -> Iterator[None]:
     try:

@@ -22,7 +22,7 @@ MAX_DEPTH = 4
 
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9][1\x17]": bz2.open}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_HIDDEN = (".", "~$", "__MACOSX")
+_HIDDEN = (".", "~$", "__MACOSX", "desktop.ini")
 _TOO_LARGE = f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GB"
 
 Opener = Callable[[], Any]

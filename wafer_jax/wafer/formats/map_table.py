@@ -13,11 +13,12 @@ from uuid import uuid4
 import numpy as np
 
 from wafer_jax.errors import InputError
-from wafer_jax.files.file import File
-from wafer_jax.files.parquet import open_parquet
+from wafer_jax.files.file import File, UnrelatedFile
+from wafer_jax.files.parquet import is_parquet, open_parquet
 from wafer_jax.files.text import cell_text
 from wafer_jax.wafer.formats.cells import as_cells
 from wafer_jax.wafer.formats.limits import MAX_DIES, MAX_SPAN
+from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.map import FAIL, WaferMap
 
 _REQUIRED = ("cells", "height", "width")
@@ -25,13 +26,16 @@ _OPTIONAL = ("lot", "wafer", "label", "official_split", "problem", "note")
 _BATCH_ROWS = 1024
 
 
-def read(file: File) -> Iterator[WaferMap]:
+matches = is_parquet
+
+
+def read(file: File, _options: Options | None = None) -> Iterator[WaferMap]:
     """The table's maps, a batch in memory at a time."""
     with open_parquet(file) as table:
         names = table.schema_arrow.names
         spelling = {name.lower(): name for name in names}
         if missing := [name for name in _REQUIRED if name not in spelling]:
-            raise InputError(
+            raise (UnrelatedFile if "cells" in missing else InputError)(
                 f"has no column {', '.join(missing)}: a table of maps needs cells, height and width, "
                 f"and this one has {', '.join(names)}"
             )
@@ -55,10 +59,10 @@ def _maps(columns: dict[str, Any], source: str, start: int) -> Iterator[WaferMap
     rows = zip(cells, heights, widths, *details, strict=True)
     for index, (data, height, width, *detail) in enumerate(rows, start):
         try:
-            if height < 0 or width < 0:
-                raise ValueError
-            flat = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else np.array(data)
-            grid = flat.reshape(height, width)
+            if isinstance(data, bytes) and len(data) == height * width:
+                grid = np.ndarray((height, width), np.uint8, data)
+            else:
+                grid = np.array(data).reshape(max(height, 0), max(width, 0))
             if not sound or height > MAX_SPAN or width > MAX_SPAN or grid.size > MAX_DIES:
                 grid = as_cells(grid)
         except InputError as error:
@@ -71,7 +75,12 @@ def _maps(columns: dict[str, Any], source: str, start: int) -> Iterator[WaferMap
 
 
 def _text(column: Any) -> list[str | None]:
-    return [cell_text(value) or None for value in column.to_pylist()]
+    values = column.to_pylist()
+    try:
+        texts = {value: cell_text(value) or None for value in set(values)}
+    except TypeError:
+        raise InputError(f"has a column of {column.type}, where text was expected") from None
+    return [texts[value] for value in values]
 
 
 def write_table(wafers: Iterable[WaferMap], path: str | Path) -> None:

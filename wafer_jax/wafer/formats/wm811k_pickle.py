@@ -8,15 +8,19 @@ import numpy as np
 
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import File, UnrelatedFile
-from wafer_jax.files.frame_pickle import read_frame
+from wafer_jax.files.frame_pickle import is_pickle, read_frame
 from wafer_jax.files.text import cell_text
 from wafer_jax.wafer.formats.cells import as_cells
+from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.map import WaferMap
 
 _COLUMNS = ("waferMap", "lotName", "waferIndex", "failureType", "trainTestLabel", "trianTestLabel")
 
 
-def read(file: File) -> Iterator[WaferMap]:
+matches = is_pickle
+
+
+def read(file: File, _options: Options | None = None) -> Iterator[WaferMap]:
     """Every row's map, labelled or not."""
     frame = read_frame(file, _COLUMNS)
     if "waferMap" not in frame:
