@@ -23,3 +23,11 @@ def open_parquet(file: File) -> Iterator[Any]:
         yield pq.ParquetFile(file.random_access(), buffer_size=1 << 20, pre_buffer=False)
     except (pa.ArrowException, UnicodeDecodeError) as error:
         raise InputError(f"is a Parquet file that is cut off or damaged ({error})") from None
+
+
+def plain_values(column: Any) -> list[Any]:
+    """A column of text or numbers."""
+    if column.type.num_fields:
+        raise InputError(f"has a column of {column.type}, where text or numbers were expected")
+    values: list[Any] = column.to_pylist()
+    return values

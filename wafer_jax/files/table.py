@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import File, blaming
-from wafer_jax.files.parquet import is_parquet, open_parquet
+from wafer_jax.files.parquet import is_parquet, open_parquet, plain_values
 from wafer_jax.files.text import MAX_LINE, cell_text, is_text, plain_name, read_lines
 from wafer_jax.files.unpack import open_file
 from wafer_jax.files.workbook import is_workbook, read_sheets
@@ -178,7 +178,7 @@ def _parquet_rows(file: File, needed: Sequence[int]) -> Iterator[Row]:
         number = 0
         for batch in parquet.iter_batches(8192, columns=[names[place] for place in set(needed)]):
             columns = [
-                batch.column(name).to_pylist() if place in needed else [None] * batch.num_rows
+                plain_values(batch.column(name)) if place in needed else [None] * batch.num_rows
                 for place, name in enumerate(names[: max(needed) + 1])
             ]
             for cells in zip(*columns, strict=True):

@@ -17,7 +17,8 @@ _ENCODING, _ERRORS = "utf-8-sig", "backslashreplace"
 
 def is_text(head: bytes) -> bool:
     """Whether a file that starts so is text."""
-    return b"\0" not in head[:1024] or _is_utf16(head)
+    # Fixed-width exports pad with NUL, so it takes other control bytes to make a file binary.
+    return len(re.findall(rb"[\1-\10\16-\31]", head[:1024])) < 3 or _is_utf16(head)
 
 
 def decode(data: bytes) -> str:
@@ -33,7 +34,7 @@ def read_text(file: File) -> str:
 
 def plain_lines(data: bytes) -> str:
     """Text whose lines end in a plain newline, whichever system wrote it."""
-    return re.sub(r"\r\r?\n|\r", "\n", decode(data)).rstrip("\x1a")
+    return re.sub(r"\r\r?\n|\r", "\n", decode(data)).replace("\0", "").rstrip("\x1a")
 
 
 def read_lines(file: File) -> Iterator[str]:
@@ -50,7 +51,7 @@ def read_lines(file: File) -> Iterator[str]:
 def cell_text(value: Any) -> str:
     """A table's cell as it would be typed: empty where it is missing, and `7` for 7.0."""
     if isinstance(value, str):
-        return value.strip()
+        return value.replace("\0", "").strip()
     if isinstance(value, float):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, bytes):

@@ -28,9 +28,9 @@ def read_sheets(file: File) -> Iterator[tuple[str, list[list[Any]]]]:
     try:
         if not old:
             _check_extent(content)
-        workbook = CalamineWorkbook.from_filelike(content, load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(content)
         sheets = [
-            (name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            (name, workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False))
             for name in workbook.sheet_names
         ]
     except (InputError, KeyboardInterrupt):

@@ -57,6 +57,12 @@ def test_verdicts(read, heading, words):
     assert (wafer.cells.tolist(), wafer.note) == (WAFER.tolist(), None)
 
 
+def test_a_row_of_totals_is_no_wafer_and_a_title_no_id(read):
+    assert len(read(separated([*die_table(WAFER), ("Total", "", 3, 4, 500)]))) == 1
+    (wafer,) = read(separated([("Wafer map",), ("Lot report for May",), *PLAIN]))
+    assert (wafer.lot, wafer.wafer) == (None, None)
+
+
 def test_a_verdict_outranks_the_bin_but_not_the_user(cells, read):
     text = separated(
         [(*HEADER, "pf"), *((x, y, code, "FP"[code == 7]) for x, y, code in dies(WAFER, (7, 1)))]
@@ -108,7 +114,9 @@ def test_ids_are_text_and_belong_to_their_lot(read):
 @pytest.mark.parametrize(
     "content",
     [
-        separated([("Lot: A",), ("Wafer", "W1"), *PLAIN, (), ("Wafer", "W2"), HEADER, *dies(OTHER)]),
+        separated(
+            [("Lot: A",), ("Wafer", "W1"), *PLAIN, (), ("Lot", "A1", "Wafer", "W2"), HEADER, *dies(OTHER)]
+        ),
         xlsx(about=[["notes"]], W1=PLAIN, W2=[HEADER, *dies(OTHER)]),
         separated(
             [("wafer", *HEADER)]

@@ -41,6 +41,8 @@ LAYOUTS = {
         "",
         rows(WAFER, ".C1"),
     ),
+    "letters by number": text("Bin 1: 0 Fail", "Bin 12: 9 Pass", rows(WAFER, ".C1")),
+    "SINF's header": text("ROWCT:17", "COLCT:21", "BCEQU:G", rows(WAFER, ".G1")),
     "untested symbols": text(rows(RINGED, ".15#")),
     "untested letter": text(f"Tested: {PASSES + FAILS}", rows(RINGED, ".15M")),
     "symbols as bins": text("Good bin: /", rows(WAFER, "./X")),
@@ -72,6 +74,16 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_grid_layouts(cells, layout):
     assert cropped(cells(LAYOUTS[layout])) == WAFER.tolist()
+
+
+def test_grids_with_only_an_id_between_them(read):
+    wafers = read(text("01", rows(WAFER), "02", rows(OTHER)))
+    assert [wafer.cells.tolist() for wafer in wafers] == [WAFER.tolist(), OTHER.tolist()]
+
+
+def test_a_symbol_inside_the_wafer_is_remarked_on(read):
+    (wafer,) = read(text(rows(WAFER, ".1#")))
+    assert (wafer.dies, "# inside the wafer" in wafer.note) == (PASSES, True)
 
 
 def test_each_grid_keeps_its_own_header_and_trailer(read):

@@ -77,6 +77,7 @@ def test_e142_runs_and_single_arrays(cells):
         (definition("X", BinQuality="Fail", BinDescription="PCM die"), 0),
         (definition("X", BinQuality="Fail", BinDescription="reference die"), 0),
         (definition("X", BinQuality="Fail", BinDescription="Edge chipping"), 2),
+        (definition("X", BinQuality="Fail", BinDescription="N/A"), 2),
         (definition("X", BinDescription="Pass transistor leakage"), 2),
         (definition("X", BinDescription="2.7GHz Ok"), 1),
         (definition("X", BinQuality="Fail", BinCount=0) + definition("X", BinQuality="Pass", BinCount=9), 1),

@@ -10,8 +10,8 @@ from wafer_jax.wafer.formats.remarks import listed
 from wafer_jax.wafer.map import FAIL, NO_DIE, PASS
 
 _UNTESTED = re.compile(
-    r"(edge|ref|reference|null|invalid|ugly|skip|skipped|dummy|mirror|mark|marker|alignment|empty|n ?a|nan"
-    r"|none|edge exclusion|excluded)( ?(die|dice|device|chip|bin)s?)?"
+    r"(edge|ref|reference|null|invalid|ugly|skip|skipped|dummy|mirror|mark|marker|alignment"
+    r"|edge exclusion|excluded)( ?(die|dice|device|chip|bin)s?)?"
     r"|.*\b(untested|unprobed|not (tested|probed)|no (die|test)|pcm|reference (die|device))\b.*"
 )
 _FAILED = re.compile(r"f|.*\b(fail\w*|reject\w*|bad|ng|no ?go|nok|scrap|not (good|ok|pass\w*))\b.*")

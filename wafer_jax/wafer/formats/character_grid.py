@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from wafer_jax.files.file import File, UnrelatedFile
 from wafer_jax.files.text import is_text, plain_lines, read_text
 from wafer_jax.wafer.formats.bin_map import BinMap, judged
 from wafer_jax.wafer.formats.bins import bin_code, bins_totalling, quality
+from wafer_jax.wafer.formats.geometry import radius
 from wafer_jax.wafer.formats.grid_blocks import MIN_SIDE, Block, find_blocks, split_cells
 from wafer_jax.wafer.formats.header import LOT_NAMES, WAFER_NAMES, count, first, read_fields
 from wafer_jax.wafer.formats.options import Options
@@ -123,10 +125,16 @@ def _bin_map(
     bin_map.lot, bin_map.wafer = first(fields, LOT_NAMES), first(fields, WAFER_NAMES)
     bin_map.passes = count(first(fields, _PASSES))
     blank = {code for code in bin_map.codes if not code.strip(_NO_DIE_SYMBOLS)} - pass_bins
-    bin_map.stated = dict.fromkeys(blank, NO_DIE) | legend
+    # A table numbers the bins that a grid of single characters writes as letters.
+    lettered = {letter: legend[str(n)] for n, letter in enumerate(ascii_uppercase, 10) if str(n) in legend}
+    single = all(len(code) < 2 for code in bin_map.codes)
+    bin_map.stated = dict.fromkeys(blank, NO_DIE) | (lettered if single else {}) | legend
     bin_map.clear_corners()
     if not _is_wafer(bin_map, height, width):
         return None
+    inner = {bin_map.codes[at] for at in np.unique(bin_map.grid[radius(bin_map.grid.shape) < 0.7])}
+    if doubtful := inner & (blank - legend.keys() - {"", bin_map.codes[bin_map.grid[0, 0]]}):
+        bin_map.note = joined(bin_map.note, f"{listed(doubtful)} inside the wafer is taken as untested")
     fails = count(first(fields, _FAILS))
     both = None if fails is None or bin_map.passes is None else bin_map.passes + fails
     stated = [total for total in (both, count(first(fields, _TESTED))) if total]

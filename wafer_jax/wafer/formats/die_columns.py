@@ -37,7 +37,19 @@ NAMES = {
             for stem, units in (("temp", "ck"), ("temperature", "ck"), ("voltage", "v"), ("volt", "v"))
             for unit in ("", *units, "degc")
         ),
-        *("vdd", "vddv", "vcc", "vccv", "corner", "condition", "testcondition", "freq", "frequency"),
+        *(
+            "vdd",
+            "vddv",
+            "vddmv",
+            "vcc",
+            "vccv",
+            "vccmv",
+            "corner",
+            "condition",
+            "testcondition",
+            "freq",
+            "frequency",
+        ),
         *("testname", "parameter"),
     ),
 }

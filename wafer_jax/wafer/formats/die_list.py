@@ -20,6 +20,7 @@ from wafer_jax.wafer.formats.remarks import CUT_OFF, joined
 from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, WaferMap
 
 _MAX_LEVELS = 16
+_BLANKS = {"", "-", "--", "NA", "N/A", "#N/A", "NAN", "NONE"}
 _FLAGS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(
     ("0", "false", "no", "n", "f"), False
 )
@@ -92,15 +93,12 @@ def _in_dies(coordinates: NDArray[np.int32]) -> NDArray[np.int32]:
 
 def _merged(right: Any, down: Any, verdicts: Any, conditions: Any) -> tuple[NDArray[np.uint8], int]:
     """The map, and how many rows were retests. Under each condition the last row counts; all must pass."""
-    cells = np.zeros_like(place(right, down, verdicts))
-    results = 0
-    for condition in np.unique(conditions):
-        # The other conditions' rows come first and blank, so that every layer has the same frame.
-        order = np.argsort(conditions == condition, kind="stable")
-        layer = place(right[order], down[order], (verdicts * (conditions == condition))[order])
-        results += int(np.count_nonzero(layer))
-        cells = np.maximum(cells, layer)
-    return cells, len(verdicts) - results
+    tests = np.stack([right, down, conditions])
+    order = np.lexsort(tests)
+    is_last = np.append(np.diff(tests[:, order]).any(0), True)[: len(order)]
+    counted = order[is_last]
+    fails_last = counted[np.argsort(verdicts[counted], kind="stable")]
+    return place(right[fails_last], down[fails_last], verdicts[fails_last]), len(order) - len(counted)
 
 
 def _verdicts(
@@ -119,7 +117,7 @@ def _verdicts(
     # Bins may be words. A lone F is a bin like any other, unless P is the only one beside it.
     letters = {code.upper() for code in codes} <= {"P", "F", ""}
     meanings = {code: quality(code) if len(code) > 1 or letters else None for code in set(codes)}
-    meanings |= dict.fromkeys(("", "-", "--"), NO_DIE)
+    meanings |= {code: NO_DIE for code in meanings if code.upper() in _BLANKS}
     tally: Counter[str] = Counter()
     for code, count in zip(codes, counts.tolist(), strict=True):
         if meanings[code] != NO_DIE:
@@ -131,7 +129,7 @@ def _verdicts(
 
 def _said(heading: str, values: list[str], bins: list[str] | None) -> list[int] | None:
     """What a column of verdicts says, or None if it turns out to hold something else."""
-    name, words = plain_name(heading), set(values) - {""}
+    name, words = plain_name(heading), {value for value in values if value.upper() not in _BLANKS}
     meanings = {word: quality(word) for word in words}
     if name in _FLAG_MEANS and all(word.lower() in _FLAGS for word in words):
         when_set = _FLAG_MEANS[name]

@@ -65,9 +65,11 @@ class DieRows:
             cells = row.cells
             picked = pick([*cells[:width], *padding])
             x, y = _coordinate(picked[0]), _coordinate(picked[1])
+            if _is_total(cells[0]):
+                continue
             if x is None or y is None:
                 self.unplaced += previous is not None and _is_result(picked)
-                if len(aside) < _MAX_ASIDE:
+                if len(aside) < _MAX_ASIDE and list(map(cell_text, cells)) != table.header:
                     aside.append(row)
                 continue
             if len(cells) > width:
@@ -80,7 +82,7 @@ class DieRows:
             if rest[:2] != ids:
                 ids = rest[:2]
                 # An empty id repeats the one above, as under merged cells.
-                lot, wafer = cell_text(rest[0]) or lot, cell_text(rest[1]) or wafer
+                lot, wafer = _id(rest[0]) or lot, _id(rest[1]) or wafer
                 known.clear()
             if (kind := known.get(rest)) is None:
                 spelt = (lot, wafer, *map(cell_text, rest[2:]))
@@ -99,8 +101,28 @@ class DieRows:
 
 @lru_cache(maxsize=1 << 14)
 def _coordinate(cell: Any) -> int | None:
-    match = re.fullmatch(r"'?([-+]?\d{1,9})([.,]0*)?", cell_text(cell).replace("\N{MINUS SIGN}", "-"))
-    return int(match[1]) if match and int(match[1]) != _NO_COORDINATE else None
+    try:
+        number = float(cell_text(cell).lstrip("'").replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and abs(number) < 1e9 and number != _NO_COORDINATE else None
+
+
+@lru_cache(maxsize=1 << 10)
+def _is_total(cell: Any) -> bool:
+    return plain_name(cell_text(cell)) in (
+        "total",
+        "totals",
+        "subtotal",
+        "grandtotal",
+        "sum",
+        "average",
+        "mean",
+    )
+
+
+def _id(cell: Any) -> str:
+    return " ".join(cell_text(cell).split())
 
 
 def _is_result(picked: tuple[Any, ...]) -> bool:
@@ -135,6 +157,5 @@ def _ids(title: list[list[str]], lot: str, wafer: str) -> tuple[str, str]:
         if re.search(r"\d", value) and not re.search(r"\d", "".join(names))
     }
     beside = read_fields("\t".join(filter(None, row)) for row in title)
-    # `Lot, Wafer` over `A1, 7` does not make Wafer the lot, nor `Wafer map of A1` name a wafer.
-    fields = {name: value for name, value in beside.items() if " " not in value} | below
+    fields = beside | below
     return first(fields, LOT_NAMES) or lot, first(fields, WAFER_NAMES) or wafer

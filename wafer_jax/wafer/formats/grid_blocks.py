@@ -94,32 +94,26 @@ def _rulers(lines: list[str]) -> set[int]:
 
 
 def _without_words(lines: list[str], start: int) -> Iterator[Block]:
-    """The parts of a run that are left once headers with no punctuation, like `LOT A1` or `END`, are out."""
-    seen = Counter(symbol for line in lines for symbol in line if not symbol.isspace())
+    """The parts of a run that are left once headers with no punctuation, like `LOT A1` or `07`, are out."""
+    seen = Counter("".join("".join(lines).split()))
     usual = {symbol for symbol, _ in seen.most_common(3)}
+    longest = max(len(line.strip()) for line in lines)
 
-    def is_words(line: str) -> bool:
+    def is_header(at: int) -> bool:
+        line = lines[at]
         symbols = "".join(line.split())
-        spelt = any(len(set(word)) >= 3 for word in _WORD.findall(line))
-        return spelt and sum(symbol in usual for symbol in symbols) < len(symbols) / 2
+        unusual = sum(map(symbols.count, usual)) < len(symbols) / 2
+        if unusual and any(len(set(word)) >= 3 for word in _WORD.findall(line)):
+            return True
+        # A wafer's outer rows start with no die, and an id beside them starts at the margin.
+        beside = lines[max(at - 1, 0) : at + 2]
+        juts = line[0].isalnum() and any(not row[0].isalnum() and len(row) != len(line) for row in beside)
+        return juts and (unusual or 2 * len(line.strip()) < longest)
 
-    for words, run in groupby(enumerate(lines), lambda pair: is_words(pair[1])):
-        numbers = [number for number, _ in run]
-        if not words and len(numbers) >= MIN_SIDE:
-            part = lines[numbers[0] : numbers[-1] + 1]
-            middle = max(range(len(part)), key=lambda at: (len(part[at].strip()), -abs(2 * at - len(part))))
-            top, bottom = middle - _reach(part[middle::-1]), middle + _reach(part[middle:]) + 1
-            if bottom - top >= MIN_SIDE:
-                yield Block(start + numbers[0] + top, start + numbers[0] + bottom, part[top:bottom])
-
-
-def _reach(lines: list[str]) -> int:
-    """How many lines beyond the first are still rows. Outer rows start with no die; a bare id does not."""
-    for at, (inner, outer) in enumerate(pairwise(lines)):
-        narrow = 2 * len(outer.strip()) < len(lines[0].strip())
-        if narrow and outer[0].isalnum() and not inner[0].isalnum() and len(outer) != len(inner):
-            return at
-    return len(lines) - 1
+    for header, run in groupby(range(len(lines)), is_header):
+        numbers = list(run)
+        if not header and len(numbers) >= MIN_SIDE:
+            yield Block(start + numbers[0], start + numbers[-1] + 1, lines[numbers[0] : numbers[-1] + 1])
 
 
 def split_cells(lines: list[str], columns: int | None, digits: int | None) -> list[list[str]]:

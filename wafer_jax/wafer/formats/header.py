@@ -24,21 +24,32 @@ WAFER_NAMES = (
 )
 
 _PAIR = re.compile(r"\b([A-Za-z][\w #()./-]{0,40}?)\s*[:=][\s,;]*(\"[^\"]*\"|[^\s,;]+)")
-_ONE_PAIR = re.compile(r"([^:=]+)[:=](.*)|([^\t,;]+)[\t,;](.*)|(.+?)\s\s(.*)|([A-Za-z_ ]+|\S+)\s(.*)")
+_ONE_PAIR = re.compile(
+    r"([^:=]+)[:=](.*)"  # Lot ID: A1
+    r"|([^\t,;\d]+)[\t,;](.*)"  # Lot ID,A1
+    r"|(.+?)\s\s(.*)"  # Lot ID    A1
+    r"|([A-Za-z_ ]+|\S+)\s(\S*\d\S*)$"  # Lot ID A1, but not the title Lot report
+)
 
 
 def read_fields(lines: Iterable[str]) -> dict[str, str]:
     """Each value under its plain name. The first of a name counts."""
     fields: dict[str, str] = {}
     for line in lines:
-        line = line[:300].strip()
-        pairs = _PAIR.findall(line)
-        if len(pairs) < 2 and (match := _ONE_PAIR.match(line)):
-            pairs = [tuple(part for part in match.groups() if part is not None)]
-        for name, value in pairs:
+        for name, value in _pairs(line[:300].strip()):
             if value := value.strip(" \t,;").split("\t")[0].strip('"'):
                 fields.setdefault(plain_name(name), value)
     return fields
+
+
+def _pairs(line: str) -> list[tuple[str, ...]]:
+    if len(pairs := _PAIR.findall(line)) > 1:
+        return pairs
+    cells = re.split(r"\s*[\t,;]\s*", line)
+    if len(cells) >= 4 and all(cell[:1].isalpha() for cell in cells[::2]) and ":" not in line:
+        return [pair for pair in zip(cells[::2], cells[1::2], strict=False) if re.search(r"\d", pair[1])]
+    match = _ONE_PAIR.match(line)
+    return [tuple(part for part in match.groups() if part is not None)] if match else []
 
 
 def first(fields: Mapping[str, str], names: Sequence[str]) -> str | None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import File, UnrelatedFile
-from wafer_jax.files.parquet import is_parquet, open_parquet
+from wafer_jax.files.parquet import is_parquet, open_parquet, plain_values
 from wafer_jax.files.text import cell_text
 from wafer_jax.wafer.formats.cells import as_cells
 from wafer_jax.wafer.formats.limits import MAX_DIES, MAX_SPAN
@@ -75,11 +75,8 @@ def _maps(columns: dict[str, Any], source: str, start: int) -> Iterator[WaferMap
 
 
 def _text(column: Any) -> list[str | None]:
-    values = column.to_pylist()
-    try:
-        texts = {value: cell_text(value) or None for value in set(values)}
-    except TypeError:
-        raise InputError(f"has a column of {column.type}, where text was expected") from None
+    values = plain_values(column)
+    texts = {value: cell_text(value) or None for value in set(values)}
     return [texts[value] for value in values]
 
 

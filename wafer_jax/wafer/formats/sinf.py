@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wafer_jax.errors import InputError
-from wafer_jax.files.file import File
+from wafer_jax.files.file import File, UnrelatedFile
 from wafer_jax.files.text import read_text
 from wafer_jax.wafer.formats.bin_map import BinMap, judged
 from wafer_jax.wafer.formats.bins import bin_code, cut_codes
@@ -34,8 +33,9 @@ def read(file: File, options: Options) -> Iterator[WaferMap]:
             sections[-1][0].append(line)
     headed = [(read_fields(header), rows) for header, rows in sections]
     if not headed[0][1]:
-        raise InputError("is a SINF header with no RowData lines; it may be cut off")
-    maps, shared = [], {}
+        raise UnrelatedFile  # some vendors put a grid of their own under this header
+    maps = []
+    shared: dict[str, str] = {}
     for fields, rows in headed:
         shared = {**shared, "wafer": "", **fields}
         # Lines after the last row are a trailer, unless they start another wafer.
