@@ -107,7 +107,7 @@ def _load(file: File) -> Any:
 
 def _columns(state: Any) -> Iterator[tuple[str, Any]]:
     """Each column's name and values, which pandas keeps in blocks of like type."""
-    manager = state.get("_mgr", state.get("_data")) if isinstance(state, dict) else state
+    manager = (state.get("_mgr") or state["_data"]) if isinstance(state, dict) else state
     if manager.state is None:
         blocks, axes = [block.args[:2] for block in manager.args[0]], manager.args[1]
     else:

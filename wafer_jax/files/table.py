@@ -16,6 +16,8 @@ from wafer_jax.files.unpack import open_file
 from wafer_jax.files.workbook import is_workbook, read_sheets
 
 MAX_TITLE_ROWS = 2000
+MAX_ROWS = 50_000_000
+MAX_EMPTY_ROWS = 2_000_000  # a spreadsheet may export all of its million
 
 _SEPARATORS = ",\t;| "
 
@@ -73,7 +75,8 @@ def read_rows(
 
     An optional column that the table lacks is left out of the rows. Every sheet that has the columns is read.
     """
-    rows, tables = [], 0
+    rows: list[dict[str, str]] = []
+    tables = 0
     needed = {plain_name(name) for name in required}
     if Path(path).is_dir():
         raise InputError(f"{path}: is a folder, where a table was expected")
@@ -156,12 +159,16 @@ def _down_to_header(rows: Iterable[Sequence[Any]], is_header: IsHeader) -> list[
 def _text_rows(file: File, separator: str, skipped: int, _needed: Sequence[int]) -> Iterator[Row]:
     lines = islice(read_lines(file), skipped, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    number = skipped
+    number, empty = skipped, 0
     try:
         for cells in reader:
             number = skipped + reader.line_num
             if any(cells) and "".join(cells).strip(" \t\xa0\x1a"):
                 yield Row(number, cells)
+            else:
+                empty += 1
+            if number > MAX_ROWS or empty > MAX_EMPTY_ROWS:
+                raise InputError(f"is over the limit of {MAX_ROWS:,} rows, or {MAX_EMPTY_ROWS:,} empty ones")
     except csv.Error as error:
         raise InputError(f"row {number + 1} has a quotation mark out of place ({error})") from None
 

@@ -41,7 +41,7 @@ def read_lines(file: File) -> Iterator[str]:
     """A text file's lines with their ends, streamed."""
     _refuse_utf16(file)
     file.stream.seek(0)
-    text = _BorrowedText(file.stream, _ENCODING, _ERRORS)  # type: ignore[type-var]
+    text = _BorrowedText(file.stream, _ENCODING, _ERRORS)  # type: ignore[arg-type]
     while line := text.readline(MAX_LINE):
         if len(line) == MAX_LINE:
             raise InputError(f"has a line over the limit of {MAX_LINE >> 20} MB")

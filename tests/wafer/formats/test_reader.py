@@ -133,6 +133,21 @@ def test_a_path_that_gives_no_wafer_is_an_error(read, content):
         read(content)
 
 
+@pytest.mark.parametrize(
+    ("limit", "name"),
+    [
+        ("files.table.MAX_ROWS", "csv"),
+        ("files.table.MAX_EMPTY_ROWS", "csv"),
+        ("wafer.formats.character_grid.MAX_LINES", "grid"),
+        *(("wafer.formats.limits.MAX_DIES", name) for name in ("stdf", "csv", "sinf", "g85", "klarf")),
+    ],
+)
+def test_limits(read, monkeypatch, limit, name):
+    monkeypatch.setattr(f"wafer_jax.{limit}", 20)
+    with pytest.raises(InputError, match="over the limit"):
+        read(WRITERS[name](WAFER) + b"\n" * 30)
+
+
 def test_wafers_come_before_later_files_are_opened(tmp_path):
     (tmp_path / "a").write_text(sinf(WAFER))
     assert next(iter_wafers(tmp_path / "a", tmp_path / "missing")).wafer == "01"

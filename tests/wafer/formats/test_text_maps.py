@@ -76,6 +76,12 @@ def test_grid_layouts(cells, layout):
     assert cropped(cells(LAYOUTS[layout])) == WAFER.tolist()
 
 
+def test_grids_of_low_yield(cells):
+    half, dead = disc(fails=0.5), disc(fails=1)
+    assert cells(text(rows(half, ("..", "01", "12"))), pass_bins=[1]) == half.tolist()
+    assert cells(grid(dead)) == dead.tolist()
+
+
 def test_grids_with_only_an_id_between_them(read):
     wafers = read(text("01", rows(WAFER), "02", rows(OTHER)))
     assert [wafer.cells.tolist() for wafer in wafers] == [WAFER.tolist(), OTHER.tolist()]

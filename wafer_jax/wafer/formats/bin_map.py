@@ -36,7 +36,7 @@ class BinMap:
     def from_rows(cls, rows: Sequence[Sequence[str]]) -> Self:
         """Rows of bins as written, top first. Short rows are padded."""
         width = max(map(len, rows), default=0)
-        check_size(len(rows), width)
+        check_size((len(rows), width))
         places = _Places()
         grid = np.zeros((len(rows), width), np.int32)
         for line, row in zip(grid, rows, strict=True):
@@ -100,7 +100,7 @@ def judged(maps: Sequence[BinMap], source: str, pass_bins: frozenset[str]) -> It
     stated: dict[str, int] = {}
     totals = []
     for bin_map, count in zip(maps, counts, strict=True):
-        check_size(*bin_map.grid.shape, count.total())
+        check_size(bin_map.grid.shape, count.total())
         everything.update(count)
         stated |= {code: verdict for code, verdict in bin_map.stated.items() if verdict != NO_DIE}
         if bin_map.passes and not bin_map.problem:

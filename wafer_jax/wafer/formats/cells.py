@@ -20,7 +20,7 @@ def as_cells(values: ArrayLike) -> Cells:
         raise InputError(
             f"has shape {array.shape} and type {array.dtype}, but a map is a 2-D array of numbers"
         )
-    check_size(*array.shape, dies=int(np.count_nonzero(array)) if array.size > MAX_DIES else 0)
+    check_size(array.shape, dies=int(np.count_nonzero(array)) if array.size > MAX_DIES else 0)
     if array.dtype != np.uint8 or array.max(initial=0) > FAIL:
         _check_values(array)
     return np.ascontiguousarray(array, np.uint8)

@@ -18,7 +18,9 @@ from wafer_jax.wafer.formats.grid_blocks import MIN_SIDE, Block, find_blocks, sp
 from wafer_jax.wafer.formats.header import LOT_NAMES, WAFER_NAMES, count, first, read_fields
 from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.formats.remarks import joined, listed
-from wafer_jax.wafer.map import NO_DIE, PASS, WaferMap
+from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, WaferMap
+
+MAX_LINES = 500_000
 
 
 def _totals(*stems: str) -> list[str]:
@@ -59,10 +61,10 @@ def read(file: File, options: Options) -> Iterator[WaferMap]:
     """A wafer for each grid."""
     # Only the start is searched at first, so that a large file of something else is passed over quickly.
     start = _lines(plain_lines(file.head))
-    if not find_blocks(start):
+    if not any(map(_holds_bins, find_blocks(start))):
         raise _no_grid(start)
     lines = _lines(read_text(file))
-    blocks = [block for block in find_blocks(lines) if _has_few_symbols(block)]
+    blocks = [block for block in find_blocks(lines) if _holds_bins(block)]
     if len(blocks) > 1:
         # A table of bins can look like a grid, and must not take the header from the real one.
         fields = read_fields(line for text in _surroundings(lines, blocks) for line in text)
@@ -89,15 +91,19 @@ def _no_grid(start: list[str]) -> InputError:
 
 
 def _lines(text: str) -> list[str]:
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"is over the limit of {MAX_LINES:,} lines for a file of grids")
     lines = text.replace("\xa0", " ").split("\n")
     double_spaced = not any(lines[1::2])
     return lines[::2] if double_spaced else lines
 
 
-def _has_few_symbols(block: Block) -> bool:
-    """A map repeats a few symbols, unlike prose, code or measurements."""
-    symbols = np.bincount(np.frombuffer(re.sub(r"[\s,;|]", "", "".join(block.lines)).encode(), np.uint8))
-    return bool(symbols.size) and np.sort(symbols)[-4:].sum() > 0.55 * symbols.sum()
+def _holds_bins(block: Block) -> bool:
+    """A map repeats a few symbols, unlike prose or code, and has no decimal points between separators."""
+    text = "\n".join(block.lines)
+    symbols = np.bincount(np.frombuffer(re.sub(r"[\s,;|]", "", text).encode(), np.uint8))
+    measurements = re.search(r"[\t,;] ?-?\d+\.\d+[\t,;]", text)
+    return bool(symbols.size) and np.sort(symbols)[-4:].sum() > 0.55 * symbols.sum() and not measurements
 
 
 def _surroundings(lines: list[str], blocks: list[Block]) -> Iterator[list[str]]:
@@ -136,6 +142,8 @@ def _bin_map(
     if doubtful := inner & (blank - legend.keys() - {"", bin_map.codes[bin_map.grid[0, 0]]}):
         bin_map.note = joined(bin_map.note, f"{listed(doubtful)} inside the wafer is taken as untested")
     fails = count(first(fields, _FAILS))
+    if bin_map.passes == 0 and fails == bin_map.counts().total():
+        bin_map.stated |= dict.fromkeys(bin_map.counts(), FAIL)
     both = None if fails is None or bin_map.passes is None else bin_map.passes + fails
     stated = [total for total in (both, count(first(fields, _TESTED))) if total]
     if not stated:

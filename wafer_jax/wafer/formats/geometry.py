@@ -13,12 +13,12 @@ def place(right: NDArray[Any], down: NDArray[Any], values: NDArray[Any]) -> NDAr
     if not len(values):
         return np.zeros((0, 0), values.dtype)
     height, width = int(down.max()) - int(down.min()) + 1, int(right.max()) - int(right.min()) + 1
-    check_size(height, width)
+    check_size((height, width))
     places = (down.astype(np.int64) - down.min()) * width + (right.astype(np.int64) - right.min())
     # NumPy does not promise which value a repeated index keeps in plain assignment.
     last = np.zeros(height * width, np.int32)
     np.maximum.at(last, places, np.arange(1, len(values) + 1, dtype=np.int32))
-    check_size(height, width, int(np.count_nonzero(last)))
+    check_size((height, width), int(np.count_nonzero(last)))
     return np.concatenate([np.zeros(1, values.dtype), values])[last].reshape(height, width)
 
 

@@ -1,5 +1,6 @@
 """Finding the grids of bins in a text file whose layout is not known."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -147,8 +148,11 @@ def _fields(lines: list[str], longest: int) -> list[list[str]] | None:
 
 
 def _packed_digits(lines: list[str]) -> int:
-    """Bins of two or three characters show as stripes: each place in them has its own usual character."""
+    """Bins of two or three characters show in the outline's steps, or as stripes of a usual character."""
+    edges = {edge for line in lines for dies in re.finditer(r"[0-9A-Za-z]+", line) for edge in dies.span()}
     for digits in (2, 3):
+        if len(edges) >= 8 and math.gcd(*edges) == digits:
+            return digits
         places = [
             Counter(filter(str.isalnum, "".join(line[at::digits] for line in lines))) for at in range(digits)
         ]

@@ -194,7 +194,7 @@ def _outline(settings: dict[str, str], defects: Dies, inspected: int) -> Dies:
         range(math.floor((middle - reach) / step), math.ceil((middle + reach) / step))
         for middle, step in zip(centre, pitch, strict=True)
     ]
-    check_size(*map(len, ranges), dies=int(len(ranges[0]) * len(ranges[1]) * math.pi / 4))
+    check_size([len(side) for side in ranges], dies=int(len(ranges[0]) * len(ranges[1]) * math.pi / 4))
 
     def far_corner(dies: Dies) -> NDArray[np.float64]:
         return np.hypot(*(np.abs((dies + 0.5) * pitch - centre) + pitch / 2).T)

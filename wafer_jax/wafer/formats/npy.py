@@ -19,6 +19,10 @@ from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, Cells, WaferMap
 
 _NARROWEST = 1 / 16
+_AMBIGUOUS = (
+    "holds only 0 and 1 with zeros inside the wafer, so 0 could mean no die, pass or fail; "
+    "use 0 for no die, 1 for pass and 2 for fail"
+)
 
 
 def matches(head: bytes) -> bool:
@@ -33,12 +37,6 @@ def wafer_from_array(array: ArrayLike, source: str = "", index: int = 0) -> Wafe
         if _is_ambiguous(cells):
             raise InputError(_AMBIGUOUS)
     return WaferMap(cells, source, index)
-
-
-_AMBIGUOUS = (
-    "holds only 0 and 1 with zeros inside the wafer, so 0 could mean no die, pass or fail; "
-    "use 0 for no die, 1 for pass and 2 for fail"
-)
 
 
 def read(file: File, options: Options) -> Iterator[WaferMap]:
@@ -87,7 +85,7 @@ def _maps(file: File) -> Callable[[], Iterator[Cells]]:
     ):
         raise UnrelatedFile(f"is an array of {dtype} with shape {shape}, not a map or a stack of maps")
     total, height, width = (1, *sides)[-3:]
-    check_size(height, width)
+    check_size((height, width))
 
     def arrays() -> Iterator[Any]:
         file.stream.seek(start)

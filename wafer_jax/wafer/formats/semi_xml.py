@@ -29,7 +29,8 @@ def parse(file: File) -> tuple[Element, list[Element]]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import iterparse
 
-    root, unclosed = None, []
+    root = None
+    unclosed: list[Element] = []
     try:
         for event, element in iterparse(io.BytesIO(file.load().lstrip()), ("start", "end")):
             if event == "end":
