@@ -14,7 +14,7 @@ from wafer_jax.cli.console import print_table, say
 from wafer_jax.errors import choose
 from wafer_jax.evaluation.page import render_page
 from wafer_jax.models import MODELS
-from wafer_jax.training.devices import configure
+from wafer_jax.training.devices import join_hosts
 from wafer_jax.training.feed import FEEDS
 from wafer_jax.training.run_folder import claim, fingerprint, write_whole
 from wafer_jax.wafer.fit import Setup, data_hash, default_recipe
@@ -45,7 +45,7 @@ def sweep(
     out: Path | None,
 ) -> None:
     """Run each model with each seed. Everything is checked before the first one trains."""
-    configure()
+    join_hosts()
     models = (
         [*MODELS] if model.lower() == "all" else [*dict.fromkeys(model.lower().replace(" ", "").split(","))]
     )

@@ -1,6 +1,5 @@
-"""Where the work runs: process settings, and data parallelism over devices and hosts."""
+"""Where the work runs: data parallelism over devices and hosts."""
 
-import ctypes
 import os
 import platform
 from importlib.metadata import version
@@ -11,15 +10,9 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
-
-def configure() -> None:
-    """Set up this process for speed, and join the other hosts if there are any. Call it before using JAX."""
-    if platform.libc_ver()[0] == "glibc":
-        # Keep freed memory. Otherwise each step maps its scratch space anew, and page faults take half its time.
-        for setting in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
-            ctypes.CDLL(None).mallopt(*setting)
+def join_hosts() -> None:
+    """Join the other hosts of a distributed run, if this is one. Call it before using JAX."""
     if "JAX_COORDINATOR_ADDRESS" in os.environ:
         # Under Slurm, MPI or on a TPU pod, JAX finds these two itself.
         hosts, host = (os.environ.get(name) for name in ("WAFER_JAX_HOSTS", "WAFER_JAX_HOST"))

@@ -27,13 +27,17 @@ def fingerprint(identity: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
 
 
+def _held(folder: Path) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads((folder / _OWNER).read_text(encoding="utf-8")))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
 def _check(folder: Path, identity: dict[str, Any]) -> None:
-    if (folder / _OWNER).exists():
-        held = json.loads((folder / _OWNER).read_text(encoding="utf-8"))
+    if (held := _held(folder)) is not None:
         if differing := sorted(key for key in held | identity if held.get(key) != identity.get(key)):
-            raise InputError(
-                f"{folder} holds a different run (other {', '.join(differing)}): choose another --out"
-            )
+            raise InputError(f"{folder} holds a different run (other {', '.join(differing)}): choose another --out")
     elif any(path.name not in (_LOCK, _OWNER + _PARTIAL) for path in folder.iterdir()):
         raise InputError(f"{folder} holds other files: choose a new or empty folder for --out")
 

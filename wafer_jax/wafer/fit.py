@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from wafer_jax.evaluation.calibration import fit_temperature, sure_threshold
+from wafer_jax.evaluation.calibration import fit_scaling, sure_threshold
 from wafer_jax.evaluation.likeness import balanced_sample, novelty
 from wafer_jax.evaluation.metrics import share_weights
 from wafer_jax.models import create_model
@@ -69,12 +69,15 @@ def _adapt(base: WaferClassifier, classes: Sequence[str], fresh: dict[str, Any])
     return {**base.variables, "params": {**base.variables["params"], "head": head}}
 
 
-def _calibrate(raw: WaferClassifier, references: np.ndarray, validation: Examples, split: Split) -> WaferClassifier:
-    """Choose the temperature, and the two thresholds for review, on the validation maps."""
+def _calibrate(raw: WaferClassifier, examples: Examples, validation: Examples, split: Split) -> WaferClassifier:
+    """Choose the scaling of the logits, and the two thresholds for review, on the validation maps."""
     images, labels = validation
-    weights, references = share_weights(labels, split.classes, split.shares), raw.run(references)["embedding"]
-    temperature = fit_temperature(raw.run(images)["logits"], np.array(raw.card.shift), labels, weights)
-    raw.card = replace(raw.card, temperature=temperature)
+    weights, prior = share_weights(labels, split.classes, split.shares), None
+    if split.shares:
+        prior = np.log([split.shares[name] / max(count, 1) for name, count in raw.card.trained_on["maps"].items()])
+    temperature, shift = fit_scaling(raw.run(images)["logits"].astype(float), labels, weights, prior)
+    raw.card = replace(raw.card, temperature=temperature, shift=shift.tolist())
+    references = raw.run(examples.images[balanced_sample(examples.labels, _MOST_REFERENCES, seed=0)])["embedding"]
     seen = raw.assess(images)
     # Each class counts alike here, or the bar would be set by plain wafers and flag every patterned one.
     evenly = share_weights(labels, split.classes, dict.fromkeys(split.classes, 1))
@@ -106,15 +109,12 @@ def fit(
         start_from=(lambda fresh: _adapt(base, classes, fresh)) if base else None,
     )
     counts = np.bincount(examples.labels, minlength=len(classes))
-    shift = np.zeros(len(classes))
-    if split.shares:
-        shift = np.log([split.shares[name] for name in classes] / np.maximum(counts, 1))
     trained_on = {
         "maps": dict(zip(classes, counts.tolist(), strict=True)),
         "data_hash": data_hash(wafers),
         "seed": seed,
         "recipe": asdict(recipe),
     }
-    card = Card(setup.model, [*classes], setup.rendering, recipe.image_size, recipe.augment, shift.tolist(), trained_on)
-    references = examples.images[balanced_sample(examples.labels, _MOST_REFERENCES, seed)]
-    return _calibrate(WaferClassifier(card, variables, np.empty(0)), references, validation, split), history
+    no_shift = [0.0] * len(classes)
+    card = Card(setup.model, [*classes], setup.rendering, recipe.image_size, recipe.augment, no_shift, trained_on)
+    return _calibrate(WaferClassifier(card, variables, np.empty(0)), examples, validation, split), history

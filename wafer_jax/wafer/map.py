@@ -1,5 +1,6 @@
 """One wafer's dies, and where they came from."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,11 @@ NO_DIE, PASS, FAIL = 0, 1, 2
 PATTERNS = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Random", "Scratch", "none")
 
 Cells = NDArray[np.uint8]
+
+
+def origin(source: str, index: int) -> tuple[str, int]:
+    """A wafer's place, with its path made absolute."""
+    return os.path.normcase(os.path.abspath(source)), index  # noqa: PTH100 (Path.resolve asks the disk)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,6 +46,15 @@ class WaferMap:
     def fails(self) -> int:
         """How many of them failed."""
         return int(np.count_nonzero(self.cells == FAIL))
+
+    @property
+    def name(self) -> str:
+        """How a message refers to it."""
+        return f"{self.source}, " + (f"wafer {self.wafer}" if self.wafer else f"index {self.index}")
+
+    def origin(self) -> tuple[str, int]:
+        """Equal for two readings of one wafer, however the path was spelt."""
+        return origin(self.source, self.index)
 
     def identity(self) -> dict[str, str | int | None]:
         """The fields that name this wafer in a command's output."""

@@ -1,8 +1,9 @@
 """Which maps train, validate and test."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,13 +67,19 @@ def _groups(wafers: Sequence[WaferMap]) -> Rows:
     return connected_components(graph, directed=False)[1]
 
 
-def _folds(wafers: Sequence[WaferMap], groups: Rows, seed: int) -> list[Rows]:
-    """Five parts that share no group, with class shares as alike as the groups allow."""
-    if (count := len(set(groups))) < 5:
-        raise InputError(f"a split by lot needs 5 lots that share no identical map, but there are {count}")
-    labels = [wafer.label for wafer in wafers]
-    splitter = StratifiedGroupKFold(5, shuffle=True, random_state=seed)
-    return [fold for _, fold in splitter.split(groups, labels, groups)]
+def _hold_out(wafers: Sequence[WaferMap], groups: Rows, parts: int, seed: int) -> list[Rows]:
+    """Rows to train on, then `parts` held-out fifths: no group is in two, and training has every class."""
+    if (count := len(set(groups))) <= parts:
+        raise InputError(f"a split by lot needs {parts + 1} lots that share no identical map, not {count}")
+    labels = np.array([wafer.label for wafer in wafers])
+    splitter = StratifiedGroupKFold(min(5, count), shuffle=True, random_state=seed)
+    folds = [fold for _, fold in splitter.split(groups, labels, groups) if len(fold)]
+    missing = set(labels)
+    for held in itertools.combinations(folds, parts):
+        train = np.setdiff1d(np.arange(len(wafers)), np.concatenate(held))
+        if not (missing := set(labels) - set(labels[train])):
+            return [train, *held]
+    raise InputError(f"too few lots to both train on and test {', '.join(sorted(missing))}: add lots")
 
 
 def paper(wafers: Sequence[WaferMap], seed: int) -> Split:
@@ -95,15 +102,14 @@ def paper(wafers: Sequence[WaferMap], seed: int) -> Split:
 def by_lot(wafers: Sequence[WaferMap], seed: int) -> Split:
     """About 60/20/20, with no lot and no identical map in two parts."""
     classes = _classes(wafers)
-    test, validation, *rest = _folds(wafers, _groups(wafers), seed)
-    return Split(classes, np.sort(np.concatenate(rest)), validation, test)
+    train, validation, test = _hold_out(wafers, _groups(wafers), 2, seed)
+    return Split(classes, train, validation, test)
 
 
 def lots(wafers: Sequence[WaferMap], seed: int) -> Split:
     """`by_lot`, scored at WM-811K's class shares if the classes are WM-811K's."""
     split = by_lot(wafers, seed)
-    shares = NATURAL_COUNTS if set(split.classes) <= set(PATTERNS) else None
-    return Split(split.classes, split.train, split.validation, split.test, shares)
+    return replace(split, shares=NATURAL_COUNTS) if set(split.classes) <= set(PATTERNS) else split
 
 
 def official(wafers: Sequence[WaferMap], seed: int) -> Split:
@@ -119,8 +125,8 @@ def official(wafers: Sequence[WaferMap], seed: int) -> Split:
         [row for row in training if wafers[row].lot not in tested_lots and _content(wafers[row]) not in tested_maps],
         np.intp,
     )
-    validation, *rest = _folds([wafers[row] for row in training], groups[training], seed)
-    return Split(classes, training[np.sort(np.concatenate(rest))], training[validation], test)
+    train, validation = _hold_out([wafers[row] for row in training], groups[training], 1, seed)
+    return Split(classes, training[train], training[validation], test)
 
 
 PROTOCOLS: dict[str, Callable[[Sequence[WaferMap], int], Split]] = {

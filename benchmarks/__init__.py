@@ -1,0 +1,1 @@
+"""`python -m benchmarks`: wafer_jax beside its peers, measured in one run."""

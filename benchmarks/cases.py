@@ -1,0 +1,211 @@
+"""What is compared with what."""
+
+import functools
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import Contender, Figures, Pace, cold, steady
+from experiments.wafer_sweep import setup_for
+from wafer_jax.training.loop import best_epoch
+from wafer_jax.wafer.formats import iter_wafers, write_table
+from wafer_jax.wafer.simulator import simulate
+
+Row = dict[str, Any]
+
+_RECORDED_DCNN = Path(__file__).parents[1] / "experiments" / "results" / "dcnn-seed0.json"
+_PAPER_TRAINING_MAPS = 2400
+_OURS, _TORCH, _KERAS = "benchmarks.ours", "benchmarks.peers.torch_work", "benchmarks.peers.keras_work"
+_PRECISIONS = {"f32": "float32", "bf16": "bfloat16"}
+
+
+@dataclass(frozen=True)
+class Bench:
+    """One run of the benchmarks: its options, and the rows so far."""
+
+    quick: bool
+    gpu: bool
+    data: str | None
+    batches: list[str]
+    scratch: Path
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def pace(self) -> Pace:
+        """For steady states."""
+        return Pace(1, 0.1) if self.quick else Pace(5, 0.3 if self.gpu else 1.0)
+
+    @property
+    def steps(self) -> int:
+        """In a unit of work: a GPU takes several in one dispatch."""
+        return 25 if self.gpu else 1
+
+    def recipe(self, model: str, **changes: Any) -> dict[str, Any]:
+        """The model's own recipe, in bfloat16 on a GPU, and on small images in a quick run."""
+        changes = {"precision": "bfloat16" if self.gpu else "float32", **changes}
+        recipe = setup_for(model, _PAPER_TRAINING_MAPS, changes).recipe
+        return asdict(replace(recipe, image_size=min(recipe.image_size, 64)) if self.quick else recipe)
+
+    def table(self, count: int) -> str:
+        """A Parquet table of `count` maps: the first of `--data`, again if need be, or simulated ones."""
+        path = self.scratch / f"{count}.parquet"
+        if not path.exists():
+            wafers = iter_wafers(self.data) if self.data else simulate(min(count, 4500), 0, dies=(400, 4000))
+            usable = (wafer for wafer in wafers if wafer.dies >= 100)
+            write_table(itertools.islice(itertools.cycle(usable), count), path)
+        return str(path)
+
+    def labelled(self) -> str:
+        """Enough labelled maps for the paper's protocol."""
+        return self.data or self.table(4500)
+
+
+def _row(case: str, peer: str, batch: int | None, ours: Figures, theirs: Figures, note: str = "") -> Row:
+    absent = theirs.get("absent") or ours.get("absent")
+    missed = False in (ours.get("reached"), theirs.get("reached"))
+    return {
+        "case": case,
+        "peer": peer,
+        "batch": batch,
+        "ratio": None if absent or missed else theirs["seconds"] / ours["seconds"],
+        "note": f"absent: {absent}" if absent else "the accuracy was not reached" if missed else note,
+        "ours": ours,
+        "theirs": theirs,
+    }
+
+
+def _network(model: str, task: str, bench: Bench, batches: list[str] | None = None) -> Iterator[Row]:
+    """The same network on the same batch, at each precision against the peers at that precision."""
+    own = bench.recipe(model)["batch_size"]
+    sizes = {"1": 1, "recipe": own, "large": own * (2 if model == "dcnn" and not bench.gpu else 8)}
+    function = {"train": "training", "infer": "inference"}[task]
+    for batch in (sizes[name] for name in batches or bench.batches):
+        for short, precision in [*_PRECISIONS.items()][bench.gpu :]:
+            recipe = bench.recipe(model, batch_size=batch, precision=precision, augment=False)
+            shared = {"recipe": recipe, "steps": bench.steps}
+            options = {"model": model, **shared}
+            peers = [Contender(f"torch-{short}", f"{_TORCH}:{function}", options, ("torch",))]
+            if batch == own and not bench.quick:
+                peers.append(replace(peers[0], name=f"torch-{short}-compile", options={**options, "compiled": True}))
+            if model == "dcnn" and batch == own and (short == "f32" or bench.gpu):
+                peers.append(Contender("keras", f"{_KERAS}:{function}", {**shared, "gpu": bench.gpu}, ("keras",)))
+            if precision == "bfloat16" and not bench.gpu and not _has_bfloat16():
+                results = {c.name: {"absent": "this processor has no bfloat16"} for c in peers} | {"ours": {}}
+            else:
+                results = steady([Contender("ours", f"{_OURS}:{function}", options), *peers], bench.pace)
+            for figures in results.values():
+                if "seconds" in figures:
+                    figures["images_a_second"] = batch * bench.steps / figures["seconds"]
+            for peer in peers:
+                yield _row(f"{model}-{task}", peer.name, batch, results["ours"], results[peer.name])
+
+
+def _has_bfloat16() -> bool:
+    """Other processors only emulate it, many times slower than float32."""
+    cpuinfo = Path("/proc/cpuinfo")
+    return cpuinfo.exists() and "bf16" in cpuinfo.read_text()
+
+
+def _torch_dienet(bench: Bench, options: dict[str, Any]) -> Contender:
+    return Contender("torch-bf16" if bench.gpu else "torch-f32", f"{_TORCH}:to_accuracy", options, ("torch",))
+
+
+def _time_to_accuracy(bench: Bench) -> Iterator[Row]:
+    """DieNet from a cold start to the recorded dcnn run's best validation accuracy."""
+    recorded = json.loads(_RECORDED_DCNN.read_text())
+    best, batch = best_epoch(recorded["history"]), recorded["recipe"]["batch_size"]
+    target = 0.2 if bench.quick else recorded["history"][best]["validation_accuracy"]
+    recipe = bench.recipe("dienet", **({"epochs": 1, "image_size": 16} if bench.quick else {"epochs": 6}))
+    options = {"data": bench.labelled(), "recipe": recipe, "target": target}
+    torch = _torch_dienet(bench, options)
+    results = cold([Contender("ours", f"{_OURS}:to_accuracy", options), torch], 1 if bench.quick or bench.gpu else 3)
+    goal = f"to {target:.1%} on {'real' if bench.data else 'simulated'} maps"
+    steps = [row for row in bench.rows if (row["case"], row["batch"]) == ("dcnn-train", batch)]
+    if measured := [row for row in steps or _network("dcnn", "train", bench, ["recipe"]) if row["ratio"]]:
+        fastest = max(measured, key=lambda row: row["theirs"]["images_a_second"])
+        projected = {"seconds": (best + 1) * _PAPER_TRAINING_MAPS / fastest["theirs"]["images_a_second"]}
+        note = f"{goal}; different networks: the peer is the paper's dcnn, projected from its step time"
+        yield _row("time-to-accuracy", f"{fastest['peer']}-dcnn", batch, results["ours"], projected, note)
+    yield _row("time-to-accuracy", torch.name, recipe["batch_size"], results["ours"], results[torch.name], goal)
+
+
+def _command(name: str, module: str, *arguments: object) -> Contender:
+    return Contender(name, f"{_OURS}:command", {"module": module, "arguments": [*map(str, arguments)]})
+
+
+def _experiment(name: str, data: str, recipe: dict[str, Any], bench: Bench, *more: object) -> Contender:
+    flags = [f"--{key.replace('_', '-')}={recipe[key]}" for key in ("epochs", "image_size", "precision")]
+    feed = ["--input", "device"] if bench.gpu or bench.quick else []
+    return _command(name, "experiments.wafer", "--data", data, *flags, *feed, *more)
+
+
+def _whole_experiment(bench: Bench) -> Iterator[Row]:
+    """`python -m experiments.wafer` against a bare PyTorch script."""
+    recipe = bench.recipe("dienet", **({"epochs": 1, "image_size": 16} if bench.quick else {}))
+    torch = _torch_dienet(bench, {"data": bench.labelled(), "recipe": recipe, "target": None})
+    results = cold([_experiment("ours", bench.labelled(), recipe, bench), torch], 1)
+    note = "only ours saves checkpoints, calibrates and writes a report"
+    yield _row("experiment", torch.name, recipe["batch_size"], results["ours"], results[torch.name], note)
+
+
+def _dcnn_experiment(bench: Bench) -> Iterator[Row]:
+    """The paper's full-size experiment, in float32. It takes most of an hour on 2 cores, so it runs on a GPU only."""
+    ours: Figures = {"absent": "no GPU"}
+    if bench.gpu:
+        recipe = bench.recipe("dcnn", precision="float32")
+        ours = cold([_experiment("ours", bench.labelled(), recipe, bench, "--model", "dcnn")], 1)["ours"]
+    yield _row("dcnn-experiment", "none", 96, ours, {"absent": ours.get("absent", "timed alone")})
+
+
+def _feed(bench: Bench) -> Iterator[Row]:
+    """DieNet's step fed by tf.data, against the same step with the maps on the device."""
+    options = {"model": "dienet", "recipe": bench.recipe("dienet"), "steps": bench.steps}
+    tfdata = Contender("ours", f"{_OURS}:training", {**options, "feed": "tfdata"}, ("tensorflow",))
+    results = steady([tfdata, Contender("device", f"{_OURS}:training", options)], bench.pace)
+    note = f"the step waits for tf.data {results['ours'].get('input_wait', 0):.1%} of the time"
+    yield _row("feed", "ours-device", options["recipe"]["batch_size"], results["ours"], results["device"], note)  # type: ignore[index]
+
+
+def _tenfold(bench: Bench) -> Iterator[Row]:
+    """A whole one-epoch experiment on ten times the maps, against ten runs of the small one."""
+    small, recipe = 90 if bench.quick else 2250, bench.recipe("dienet", epochs=1)
+    if bench.quick:
+        recipe.update(image_size=16)
+    tables = {name: bench.scratch / f"{name}.parquet" for name in ("ours", "small")}
+    for name, count in (("ours", 10 * small), ("small", small)):
+        write_table(simulate(count, 0, dies=(400, 4000)), tables[name])
+    results = cold([_experiment(name, str(path), recipe, bench, "--protocol", "lots") for name, path in tables.items()], 1)
+    large, once = results["ours"], results["small"]
+    note = (
+        f"{10 * small:,} maps take {large['seconds'] / once['seconds']:.1f}x the time of {small:,}, "
+        f"and {large['peak_mb'] - once['peak_mb']:,.0f} MB more"
+    )
+    yield _row("tenfold", "ours-ten-times", None, large, {"seconds": 10 * once["seconds"], "peak_mb": once["peak_mb"]}, note)
+
+
+def _classify(bench: Bench) -> Iterator[Row]:
+    """`wafer-jax classify` from a Parquet table to CSV."""
+    count = 200 if bench.quick else 50_000
+    table = bench.table(count)
+    peer = Contender("onnx-resnet18", "benchmarks.peers.onnx_resnet:classify", {"data": table}, ("onnxruntime", "onnx"))
+    results = cold([_command("ours", "wafer_jax.cli", "classify", table, "--format", "csv"), peer], 1)
+    note = f"{count:,} {'real' if bench.data else 'simulated'} maps; different networks"
+    yield _row("classify", peer.name, None, results["ours"], results[peer.name], note)
+
+
+CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    **{
+        f"{model}-{task}": functools.partial(_network, model, task)
+        for model in ("dienet", "dcnn")
+        for task in ("train", "infer")
+    },
+    "time-to-accuracy": _time_to_accuracy,
+    "experiment": _whole_experiment,
+    "dcnn-experiment": _dcnn_experiment,
+    "feed": _feed,
+    "tenfold": _tenfold,
+    "classify": _classify,
+}

@@ -1,0 +1,135 @@
+"""Times contenders in processes of their own, taking turns so that a noisy machine treats them alike."""
+
+import importlib
+import importlib.util
+import multiprocessing
+import os
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from typing import Any
+
+Figures = dict[str, Any]
+Work = Callable[[], Figures | None]
+"""Does one unit of work to its end, and may return figures of its own."""
+
+
+class AbsentError(Exception):
+    """A contender cannot run here; the message says why."""
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`module:function`, which given `options` sets itself up and returns its `Work`."""
+
+    name: str
+    target: str
+    options: dict[str, Any] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long to measure."""
+
+    rounds: int
+    seconds_a_round: float
+
+
+def _peak_megabytes() -> float:
+    if sys.platform == "linux":  # ru_maxrss would start from the parent's size
+        with open("/proc/self/status") as status:  # noqa: PTH123
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def _serve(contender: Contender, pipe: Connection) -> None:
+    """For each number of seconds received, work at least that long and answer with the time of one unit."""
+    os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", TF_CPP_MIN_LOG_LEVEL="3")
+    module, function = contender.target.split(":")
+    try:
+        work = getattr(importlib.import_module(module), function)(**contender.options)
+        while True:
+            least, units, began = pipe.recv(), 0, time.perf_counter()
+            while not units or time.perf_counter() - began < least:
+                figures, units = work(), units + 1
+            pipe.send({"seconds": (time.perf_counter() - began) / units, "peak_mb": _peak_megabytes(), **(figures or {})})
+    except AbsentError as reason:
+        pipe.send(reason)
+
+
+class _Worker:
+    def __init__(self, contender: Contender) -> None:
+        if missing := [name for name in contender.needs if not importlib.util.find_spec(name)]:
+            raise AbsentError(f"{missing[0]} is not installed")
+        context, self._name = multiprocessing.get_context("spawn"), contender.name
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(contender, theirs))
+        self._process.start()
+        theirs.close()
+
+    def round(self, seconds: float) -> Figures:
+        try:
+            self._pipe.send(seconds)
+            answer = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            raise RuntimeError(f"{self._name} failed") from None
+        if isinstance(answer, AbsentError):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+
+def _summary(rounds: list[Figures]) -> Figures:
+    times = [figures["seconds"] for figures in rounds]
+    return {**rounds[-1], "seconds": statistics.median(times), "fastest": min(times), "slowest": max(times)}
+
+
+def steady(contenders: list[Contender], pace: Pace) -> dict[str, Figures]:
+    """Seconds a unit once warm. `compile_seconds` is how much longer the very first unit took."""
+    results: dict[str, Figures] = {}
+    workers, first = {}, {}
+    try:
+        for contender in contenders:
+            try:
+                workers[contender.name] = worker = _Worker(contender)
+                first[contender.name] = worker.round(0)["seconds"]
+                worker.round(pace.seconds_a_round / 2)  # allocators and caches settle
+            except AbsentError as reason:
+                results[contender.name] = {"absent": str(reason)}
+        turns = [{name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)]
+    finally:
+        for worker in workers.values():
+            worker.stop()
+    for name, seconds in first.items():
+        results[name] = _summary([turn[name] for turn in turns])
+        results[name]["compile_seconds"] = max(0, seconds - results[name]["seconds"])
+    return results
+
+
+def _once(contender: Contender) -> Figures:
+    began, worker = time.perf_counter(), _Worker(contender)
+    try:
+        return {**worker.round(0), "seconds": time.perf_counter() - began}
+    finally:
+        worker.stop()
+
+
+def cold(contenders: list[Contender], rounds: int) -> dict[str, Figures]:
+    """Seconds from the start of a new process to the end of one unit: imports and compilation count."""
+    absent: dict[str, Figures] = {}
+    measured: dict[str, list[Figures]] = {}
+    for contender in contenders * rounds:
+        try:
+            figures = _once(contender)
+            measured.setdefault(contender.name, []).append(figures)
+        except AbsentError as reason:
+            absent[contender.name] = {"absent": str(reason)}
+    return absent | {name: _summary(each) for name, each in measured.items()}

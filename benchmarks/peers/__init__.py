@@ -1,0 +1,1 @@
+"""Twins of our networks in other frameworks, at their best settings."""

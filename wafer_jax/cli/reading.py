@@ -1,0 +1,78 @@
+"""The options and messages of every command that reads wafers."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from wafer_jax.cli.console import say
+from wafer_jax.errors import SettingError
+
+if TYPE_CHECKING:
+    from wafer_jax.wafer.map import WaferMap
+
+Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Wafer files, archives of them, or folders.")]
+PassBins = Annotated[str | None, Option(metavar="1,2,C", help="The bins that pass, where a file does not say.")]
+Columns = Annotated[str | None, Option(metavar="x=NAME,y=NAME,bin=NAME", help="A die list's columns.")]
+Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped model.")]
+
+_MOST_NOTES = 20
+
+
+class Reader:
+    """Reads wafers, names on stderr what cannot be used, and remembers that for the exit status."""
+
+    def __init__(self, pass_bins: str | None, columns: str | None) -> None:
+        self._pass_bins = [name.strip() for name in pass_bins.split(",") if name.strip()] if pass_bins else None
+        pairs = [pair.partition("=") for pair in columns.split(",")] if columns else []
+        if not all(role.strip() and name.strip() for role, _, name in pairs):
+            raise SettingError(f"--columns takes pairs such as x=Col,y=Row,bin=HBin, not {columns!r}")
+        self._columns = {role.strip().lower(): name.strip() for role, _, name in pairs} or None
+        self.failures: list[str] = []
+        self._notes: set[str] = set()
+
+    def fail(self, cause: object) -> None:
+        """Name something that could not be used."""
+        self.failures.append(str(cause))
+        say(f"error: {cause}")
+
+    def _tell(self, note: str) -> None:
+        if note not in self._notes and len(self._notes) <= _MOST_NOTES:
+            self._notes.add(note)
+            say(f"note: {note}" if len(self._notes) <= _MOST_NOTES else "note: further notes are left out here")
+
+    def wafers(self, paths: Sequence[Path]) -> Iterator["WaferMap"]:
+        """Every wafer that can be read, in order."""
+        from wafer_jax.wafer.formats import iter_wafers
+
+        wafer = None
+        for wafer in iter_wafers(
+            *paths,
+            pass_bins=self._pass_bins,
+            columns=self._columns,
+            on_error=self.fail,
+            on_skip=lambda skipped: say(f"skipped: {skipped}"),
+        ):
+            if wafer.note:
+                self._tell(f"{wafer.source}: {wafer.note}")
+            if wafer.problem:
+                self.fail(f"{wafer.name}: {wafer.problem}")
+            yield wafer
+        if wafer is None and not self.failures:
+            self.fail(f"no wafers in {', '.join(map(str, paths))}")
+
+    def usable_wafers(self, paths: Sequence[Path]) -> Iterator["WaferMap"]:
+        """Those that can be given a pattern."""
+        from wafer_jax.wafer.classifier import why_unusable
+
+        for wafer in self.wafers(paths):
+            if (problem := why_unusable(wafer)) is None:
+                yield wafer
+            elif not wafer.problem:
+                self.fail(f"{wafer.name}: {problem}")
+
+    def finish(self) -> None:
+        """Exit with 1 if anything could not be used."""
+        if self.failures:
+            raise Exit(1)

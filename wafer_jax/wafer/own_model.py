@@ -1,0 +1,44 @@
+"""Training a model folder on a fab's own wafers."""
+
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from wafer_jax.evaluation.metrics import score
+from wafer_jax.training.loop import History, Session
+from wafer_jax.training.run_folder import claim, write_whole
+from wafer_jax.wafer.classifier import WaferClassifier
+from wafer_jax.wafer.fit import Setup, data_hash, default_recipe, fit
+from wafer_jax.wafer.map import WaferMap
+from wafer_jax.wafer.splits import by_lot
+
+
+def train_own_model(
+    wafers: Sequence[WaferMap],
+    out: Path,
+    base: WaferClassifier | None,
+    epochs: int | None,
+    on_progress: Callable[[int, int, History], None],
+) -> dict[str, Any]:
+    """Train into `out`, or finish what was begun there, and return the scores on held-out lots."""
+    split = by_lot(wafers, seed=0)
+    setup = Setup("dienet", "areas", default_recipe(len(split.train)))
+    if base:
+        card, recipe = base.card, default_recipe(len(split.train), images_seen=20_000)
+        gentler = replace(recipe, learning_rate=recipe.learning_rate / 4, image_size=card.image_size)
+        setup = Setup(card.architecture, card.rendering, gentler)
+    if epochs:
+        setup = replace(setup, recipe=replace(setup.recipe, epochs=epochs))
+    metrics, checkpoints = out / "metrics.json", out / "checkpoints"
+    with claim(out, {"data_hash": data_hash(wafers), **asdict(setup), "from": base and base.card.trained_on}):
+        if not metrics.exists():
+            classifier, _ = fit(wafers, split, setup, 0, Session(checkpoints, on_progress=on_progress), base)
+            images, labels = setup.examples(wafers, split.test, split.classes)
+            classifier.save(out)
+            scores = score(labels, classifier.assess(images).probabilities, split.classes)
+            write_whole(metrics, json.dumps(scores, indent=2))
+            shutil.rmtree(checkpoints)
+    return json.loads(metrics.read_text(encoding="utf-8"))
