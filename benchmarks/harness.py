@@ -57,7 +57,13 @@ def _serve(contender: Contender, pipe: Connection) -> None:
             least, units, began = pipe.recv(), 0, time.perf_counter()
             while not units or time.perf_counter() - began < least:
                 figures, units = work(), units + 1
-            pipe.send({"seconds": (time.perf_counter() - began) / units, "peak_mb": _peak_megabytes(), **(figures or {})})
+            pipe.send(
+                {
+                    "seconds": (time.perf_counter() - began) / units,
+                    "peak_mb": _peak_megabytes(),
+                    **(figures or {}),
+                }
+            )
     except AbsentError as reason:
         pipe.send(reason)
 
@@ -104,7 +110,9 @@ def steady(contenders: list[Contender], pace: Pace) -> dict[str, Figures]:
                 worker.round(pace.seconds_a_round / 2)  # allocators and caches settle
             except AbsentError as reason:
                 results[contender.name] = {"absent": str(reason)}
-        turns = [{name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)]
+        turns = [
+            {name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)
+        ]
     finally:
         for worker in workers.values():
             worker.stop()

@@ -60,7 +60,7 @@ def inference(model: str, recipe: dict[str, Any], steps: int) -> Work:
     network, state, _, layout = _network(model, recipe)
     images = generated_batch(recipe["batch_size"], recipe["image_size"])[0]
     images = place(images, layout.copied if len(images) % layout.devices else layout.batch)
-    logits = jax.jit(lambda variables, images: apply_model(network, variables, images)["logits"])
+    logits = jax.jit(lambda variables, images: apply_model(network, variables, images).logits)
 
     def work() -> None:
         jax.block_until_ready([logits(state.variables, images) for _ in range(steps)])
@@ -88,7 +88,15 @@ def to_accuracy(data: str, recipe: dict[str, Any], target: float) -> Work:
         examples, validation, _ = (Examples(*part) for part in paper_split(data, recipe["image_size"]))
         network, session = create_model("dienet", CLASSES, recipe["precision"]), Session(on_progress=watch)
         try:
-            train(network, Recipe(**recipe), examples, validation, seed=0, augment=turn_and_flip, session=session)
+            train(
+                network,
+                Recipe(**recipe),
+                examples,
+                validation,
+                seed=0,
+                augment=turn_and_flip,
+                session=session,
+            )
         except _ReachedError as reached:
             return {"reached": True, "epochs": reached.args[0]}
         return {"reached": False}

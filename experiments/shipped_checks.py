@@ -39,7 +39,7 @@ def on_lots(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> dict[str
 
 def _patterned(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> tuple[list[WaferMap], np.ndarray]:
     patterned = [wafer for wafer in wafers if wafer.label != "none"]
-    return patterned, classifier.run(classifier.render(patterned))["embedding"]
+    return patterned, classifier.run(classifier.render(patterned)).embeddings
 
 
 def precision_at_5(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> float:
@@ -62,7 +62,9 @@ def generated_wafer(rng: np.random.Generator, dies: int, scratched: bool) -> np.
 
     It is drawn apart from the simulator, so that the model is not checked on its own training distribution.
     """
-    height, width = (round((dies * 4 / np.pi * stretch) ** 0.5) for stretch in rng.choice([1, 1, 1.5, 2]) ** np.r_[1, -1])
+    height, width = (
+        round((dies * 4 / np.pi * stretch) ** 0.5) for stretch in rng.choice([1, 1, 1.5, 2]) ** np.r_[1, -1]
+    )
     rows, columns = np.ogrid[:height, :width]
     inside = np.hypot((2 * rows + 1) / height - 1, (2 * columns + 1) / width - 1) <= 1
     cells = np.where(rng.random((height, width)) < rng.uniform(0, 0.02), FAIL, PASS)
@@ -78,7 +80,9 @@ def on_generated(classifier: WaferClassifier, count: int = 200) -> dict[int, dic
     """By die count: the share of plain wafers given a pattern or flagged, and of scratches called Scratch."""
     rng, shares = np.random.default_rng(1), {}
     for dies in DIE_COUNTS:
-        plain, scratched = (classifier.predict([generated_wafer(rng, dies, s) for _ in range(count)]) for s in (False, True))
+        plain, scratched = (
+            classifier.predict([generated_wafer(rng, dies, s) for _ in range(count)]) for s in (False, True)
+        )
         shares[dies] = {
             "false_alarms": sum(found.pattern != "none" for found in plain) / count,
             "plain_flagged": sum(found.review for found in plain) / count,

@@ -34,5 +34,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_classify_loads_no_training_library():
-    loaded = loaded_by(f"from wafer_jax.cli import app; app(['classify', {str(PACKAGE.parent / 'examples')!r}], standalone_mode=False)")
+    loaded = loaded_by(
+        f"from wafer_jax.cli import app; app(['classify', {str(PACKAGE.parent / 'examples')!r}], standalone_mode=False)"
+    )
     assert "jax" in loaded and not loaded & {"tensorflow", "orbax", "sklearn", "matplotlib"}

@@ -14,7 +14,10 @@ def dcnn(classes: int, size: int, l2: float = 0.0) -> keras.Model:
     layers = [keras.Input((size, size, 3))]
     for stage in range(6):
         options = {"padding": "same", "activation": "relu", "kernel_initializer": "he_uniform"}
-        layers += [keras.layers.Conv2D(16 << stage, 3, kernel_regularizer=keras.regularizers.L2(l2), **options) for _ in "ab"]
+        layers += [
+            keras.layers.Conv2D(16 << stage, 3, kernel_regularizer=keras.regularizers.L2(l2), **options)
+            for _ in "ab"
+        ]
         layers.append(keras.layers.MaxPooling2D())
     hidden = [keras.layers.Dense(512, "relu"), keras.layers.Dropout(0.5), keras.layers.Dense(512, "relu")]
     return keras.Sequential([*layers, keras.layers.Flatten(), *hidden, keras.layers.Dense(classes)])

@@ -28,19 +28,33 @@ def _resnet18() -> bytes:
         return weights[-1].name
 
     def conv(x: str, before: int, after: int, side: int, stride: int) -> str:
-        return node("Conv", x, weight(after, before, side, side), weight(after), strides=[stride] * 2, pads=[side // 2] * 4)
+        return node(
+            "Conv",
+            x,
+            weight(after, before, side, side),
+            weight(after),
+            strides=[stride] * 2,
+            pads=[side // 2] * 4,
+        )
 
-    x = node("MaxPool", node("Relu", conv("maps", 1, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    x = node(
+        "MaxPool", node("Relu", conv("maps", 1, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4
+    )
     before = 64
     for after in (64, 64, 128, 128, 256, 256, 512, 512):
         stride = after // before
         residual = conv(node("Relu", conv(x, before, after, 3, stride)), after, after, 3, 1)
-        x, before = node("Relu", node("Add", residual, x if stride == 1 else conv(x, before, after, 1, 2))), after
+        x, before = (
+            node("Relu", node("Add", residual, x if stride == 1 else conv(x, before, after, 1, 2))),
+            after,
+        )
     logits = node("Gemm", node("Flatten", node("GlobalAveragePool", x)), weight(_CLASSES, 512), transB=1)
     maps = helper.make_tensor_value_info("maps", TensorProto.FLOAT, ["n", 1, _SIZE, _SIZE])
     chances = helper.make_tensor_value_info(node("Softmax", logits), TensorProto.FLOAT, ["n", _CLASSES])
     graph = helper.make_graph(nodes, "resnet18", [maps], [chances], weights)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+    ).SerializeToString()
 
 
 def classify(data: str) -> Work:

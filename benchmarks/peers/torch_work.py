@@ -45,7 +45,10 @@ def _stepper(network: Any, logits: Callable[[Tensor], Tensor], recipe: dict[str,
     # Adam's coupled decay is the gradient of the L2 term, at no cost.
     decayed = [p for p in network.parameters() if p.ndim == 4 or (p.ndim == 2 and not recipe["l2"])]
     rest = [p for p in network.parameters() if not any(p is q for q in decayed)]
-    groups = [{"params": decayed, "weight_decay": 2 * recipe["l2"] or recipe["weight_decay"]}, {"params": rest}]
+    groups = [
+        {"params": decayed, "weight_decay": 2 * recipe["l2"] or recipe["weight_decay"]},
+        {"params": rest},
+    ]
     adam = torch.optim.Adam if recipe["l2"] else torch.optim.AdamW
     optimizer = adam(groups, recipe["learning_rate"], eps=1e-7, weight_decay=0, fused=True)
 
@@ -104,13 +107,23 @@ def to_accuracy(data: str, recipe: dict[str, Any], target: float | None) -> Work
         step, optimizer = _stepper(network, logits, recipe)
         steps = recipe["epochs"] * math.ceil(len(labels) / recipe["batch_size"])
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, recipe["learning_rate"], steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+            optimizer,
+            recipe["learning_rate"],
+            steps,
+            pct_start=0.1,
+            anneal_strategy="linear",
+            cycle_momentum=False,
         )
 
         @torch.no_grad()
         def accuracy(images: Tensor, labels: Tensor) -> float:
             network.eval()
-            return (torch.cat([logits(part) for part in images.split(32)]).argmax(1) == labels).float().mean().item()
+            return (
+                (torch.cat([logits(part) for part in images.split(32)]).argmax(1) == labels)
+                .float()
+                .mean()
+                .item()
+            )
 
         for epoch in range(1, recipe["epochs"] + 1):
             network.train()

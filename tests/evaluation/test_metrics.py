@@ -12,14 +12,19 @@ LABELS, SAID = np.array([0, 0, 0, 0, 1, 1]), np.eye(3)[[0, 0, 0, 1, 1, 2]]
 def test_scores_match_a_count_by_hand_and_an_absent_class_is_null():
     scores = score(LABELS, SAID, "abc")
     assert scores["accuracy"] == pytest.approx(4 / 6)
-    assert scores["per_class"]["a"] == pytest.approx({"precision": 1, "recall": 0.75, "f1": 6 / 7, "auc": 0.875, "support": 4})
+    assert scores["per_class"]["a"] == pytest.approx(
+        {"precision": 1, "recall": 0.75, "f1": 6 / 7, "auc": 0.875, "support": 4}
+    )
     assert scores["macro_f1"] == pytest.approx((6 / 7 + 1 / 2) / 2)
     assert (scores["per_class"]["c"], scores["absent_classes"]) == (None, ["c"])
 
 
 def test_shares_score_as_if_examples_were_repeated():
     repeated = [0, 1, 2, 3, *[4, 5] * 3]
-    weighted, plain = score(LABELS, SAID, "abc", {"a": 4, "b": 6, "c": 1}), score(LABELS[repeated], SAID[repeated], "abc")
+    weighted, plain = (
+        score(LABELS, SAID, "abc", {"a": 4, "b": 6, "c": 1}),
+        score(LABELS[repeated], SAID[repeated], "abc"),
+    )
     for name in ("accuracy", "macro_f1", "macro_precision", "auc"):
         assert weighted[name] == pytest.approx(plain[name])
 
@@ -27,7 +32,9 @@ def test_shares_score_as_if_examples_were_repeated():
 def test_the_interval_is_wilsons():
     labels = np.arange(100) % 2
     said = np.where(np.arange(100) < 90, labels, 1 - labels)
-    assert score(labels, np.eye(2)[said], "ab")["accuracy_interval"] == pytest.approx([0.8256, 0.9448], abs=1e-4)
+    assert score(labels, np.eye(2)[said], "ab")["accuracy_interval"] == pytest.approx(
+        [0.8256, 0.9448], abs=1e-4
+    )
 
 
 def test_calibration_finds_a_known_temperature_and_shift():

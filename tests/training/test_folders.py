@@ -12,7 +12,10 @@ def test_a_folder_serves_one_run_at_a_time_and_that_run_only(tmp_path):
     with claim(tmp_path, {"seed": 0, "model": "a"}):  # noqa: SIM117
         with pytest.raises(InputError, match="in use"), claim(tmp_path, {"seed": 0, "model": "a"}):
             pass
-    with pytest.raises(InputError, match=r"different run \(other seed\)"), claim(tmp_path, {"seed": 1, "model": "a"}):
+    with (
+        pytest.raises(InputError, match=r"different run \(other seed\)"),
+        claim(tmp_path, {"seed": 1, "model": "a"}),
+    ):
         pass
     with claim(tmp_path, {"seed": 0, "model": "a"}):
         assert json.loads((tmp_path / "run.json").read_text())["seed"] == 0

@@ -48,12 +48,16 @@ def test_it_learns_and_returns_the_best_epochs_weights(unbroken):
     best = unbroken.history[best_epoch(unbroken.history)]
     logits = tiny.Tiny().apply(unbroken.variables, images)
     assert best["validation_accuracy"] > 0.9
-    assert -jax.nn.log_softmax(logits)[np.arange(21), labels].mean() == pytest.approx(best["validation_loss"], 1e-4)
+    assert -jax.nn.log_softmax(logits)[np.arange(21), labels].mean() == pytest.approx(
+        best["validation_loss"], 1e-4
+    )
 
 
 def test_an_earlier_epoch_is_kept_if_it_validated_better(monkeypatch):
     accuracies = iter([0.9, 0.5, 0.9])
-    monkeypatch.setattr(loop, "_validate", lambda *_: {"validation_accuracy": next(accuracies), "validation_loss": 1})
+    monkeypatch.setattr(
+        loop, "_validate", lambda *_: {"validation_accuracy": next(accuracies), "validation_loss": 1}
+    )
     chex.assert_trees_all_equal(*(tiny.run(epochs=n, one_cycle=False).variables for n in (2, 1)))
 
 
@@ -83,7 +87,10 @@ def test_the_step_compiles_once_donates_its_state_and_adds_l2_of_the_convolution
     losses = []
     for l2 in (0, 0.5):
         chex.clear_trace_counter()
-        optimizer, unchanged = recipe.make_optimizer(2), chex.assert_max_traces(lambda key, images: images, n=1)
+        optimizer, unchanged = (
+            recipe.make_optimizer(2),
+            chex.assert_max_traces(lambda key, images: images, n=1),
+        )
         steps = make_steps(tiny.Tiny(), optimizer, replace(recipe, l2=l2), unchanged, layout)
         first = init_state(tiny.Tiny(), optimizer, (6, 6, 3), 0, layout)
         state, totals = steps(steps(first, batches)[0], batches)
@@ -110,7 +117,11 @@ def test_a_checkpoint_from_four_devices_goes_on_on_two_and_matches_one(unbroken,
 def test_two_hosts_match_one_device(unbroken, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    cluster = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address, "WAFER_JAX_HOSTS": "2"}
+    cluster = {
+        "JAX_COORDINATOR_ADDRESS": address,
+        "JAX_COORDINATOR_BIND_ADDRESS": address,
+        "WAFER_JAX_HOSTS": "2",
+    }
     hosts = [start(tmp_path, "tfdata", WAFER_JAX_HOST=host, **cluster) for host in "01"]
     try:
         assert [finish(host) for host in hosts] == [(0, 2), (0, 2)]

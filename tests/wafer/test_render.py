@@ -13,12 +13,16 @@ maps = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=90), eleme
 
 def test_the_papers_input_is_the_nearest_die_at_0_or_255():
     cells = np.array([[0, 1], [2, 1]], np.uint8)
-    np.testing.assert_array_equal(render([cells], "states", 4)[0], 255 * np.eye(3)[np.kron(cells, np.ones((2, 2), int))])
+    np.testing.assert_array_equal(
+        render([cells], "states", 4)[0], 255 * np.eye(3)[np.kron(cells, np.ones((2, 2), int))]
+    )
 
 
 @given(maps)
 def test_areas_keep_the_yield_and_ignore_margins_neighbours_and_turns(cells):
-    image, padded, turned, _ = render([cells, np.pad(cells, ((1, 3), (2, 0))), np.rot90(cells), 3 - cells], "areas", 32)
+    image, padded, turned, _ = render(
+        [cells, np.pad(cells, ((1, 3), (2, 0))), np.rot90(cells), 3 - cells], "areas", 32
+    )
     assert abs(image[..., 1].mean() / 255 - (cells == 2).mean()) < 0.005
     np.testing.assert_array_equal(image, padded)
     np.testing.assert_allclose(image, render([cells], "areas", 32)[0], atol=1)

@@ -23,7 +23,13 @@ def test_a_wafer_has_about_the_dies_asked_for(dies, aspect, pattern):
 
 @pytest.mark.parametrize(
     ("pattern", "low", "high"),
-    [("Center", 0, 0.35), ("Donut", 0.35, 0.65), ("Loc", 0.3, 0.7), ("Edge-Loc", 0.7, 1), ("Edge-Ring", 0.88, 1)],
+    [
+        ("Center", 0, 0.35),
+        ("Donut", 0.35, 0.65),
+        ("Loc", 0.3, 0.7),
+        ("Edge-Loc", 0.7, 1),
+        ("Edge-Ring", 0.88, 1),
+    ],
 )
 def test_fails_lie_where_the_name_says(pattern, low, high):
     for seed in range(10):

@@ -16,7 +16,9 @@ def classify(
     paths: Paths,
     model: Model = None,
     form: FormatOption = Format.TABLE,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to browse offline.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write a page to browse offline.")
+    ] = None,
     pass_bins: PassBins = None,
     columns: Columns = None,
 ) -> None:
@@ -35,7 +37,7 @@ def classify(
     if report:
         from wafer_jax.wafer.report import Report
 
-        page = Report()
+        page = Report(classifier)
 
     def records() -> Iterator[dict[str, Any]]:
         for prediction in classifier.stream(reader.wafers(paths)):

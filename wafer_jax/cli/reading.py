@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from wafer_jax.wafer.map import WaferMap
 
 Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Wafer files, archives of them, or folders.")]
-PassBins = Annotated[str | None, Option(metavar="1,2,C", help="The bins that pass, where a file does not say.")]
+PassBins = Annotated[
+    str | None, Option(metavar="1,2,C", help="The bins that pass, where a file does not say.")
+]
 Columns = Annotated[str | None, Option(metavar="x=NAME,y=NAME,bin=NAME", help="A die list's columns.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped model.")]
 
@@ -24,11 +26,13 @@ class Reader:
     """Reads wafers, names on stderr what cannot be used, and remembers that for the exit status."""
 
     def __init__(self, pass_bins: str | None, columns: str | None) -> None:
-        self._pass_bins = [name.strip() for name in pass_bins.split(",") if name.strip()] if pass_bins else None
+        self._pass_bins = (
+            pass_bins.split(",") if pass_bins else None
+        )
         pairs = [pair.partition("=") for pair in columns.split(",")] if columns else []
         if not all(role.strip() and name.strip() for role, _, name in pairs):
             raise SettingError(f"--columns takes pairs such as x=Col,y=Row,bin=HBin, not {columns!r}")
-        self._columns = {role.strip().lower(): name.strip() for role, _, name in pairs} or None
+        self._columns = {role.strip(): name.strip() for role, _, name in pairs} or None
         self.failures: list[str] = []
         self._notes: set[str] = set()
 
@@ -40,13 +44,16 @@ class Reader:
     def _tell(self, note: str) -> None:
         if note not in self._notes and len(self._notes) <= _MOST_NOTES:
             self._notes.add(note)
-            say(f"note: {note}" if len(self._notes) <= _MOST_NOTES else "note: further notes are left out here")
+            say(
+                f"note: {note}"
+                if len(self._notes) <= _MOST_NOTES
+                else "note: further notes are left out here"
+            )
 
     def wafers(self, paths: Sequence[Path]) -> Iterator["WaferMap"]:
         """Every wafer that can be read, in order."""
         from wafer_jax.wafer.formats import iter_wafers
 
-        wafer = None
         for wafer in iter_wafers(
             *paths,
             pass_bins=self._pass_bins,
@@ -59,8 +66,6 @@ class Reader:
             if wafer.problem:
                 self.fail(f"{wafer.name}: {wafer.problem}")
             yield wafer
-        if wafer is None and not self.failures:
-            self.fail(f"no wafers in {', '.join(map(str, paths))}")
 
     def usable_wafers(self, paths: Sequence[Path]) -> Iterator["WaferMap"]:
         """Those that can be given a pattern."""

@@ -13,10 +13,12 @@ def train(
     paths: Paths,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the model.")],
     labels: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of source, index and pattern, such as classify's CSV.")
+        Path | None,
+        Option(metavar="FILE", help="A table of source, index and pattern, such as classify's CSV."),
     ] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="DIR|default", help="A model to start from. Default: from scratch.")
+        str | None,
+        Option("--from", metavar="DIR|default", help="A model to start from. Default: from scratch."),
     ] = None,
     epochs: Annotated[int | None, Option(min=1, help="Default: by the number of wafers.")] = None,
     pass_bins: PassBins = None,
@@ -40,6 +42,8 @@ def train(
         scores = train_own_model(wafers, out, base, epochs, on_progress)
     print_table(class_table(scores))
     low, high = scores["accuracy_interval"]
-    print(f"On held-out lots: accuracy {scores['accuracy']:.1%} ({low:.1%} to {high:.1%}), macro F1 {scores['macro_f1']:.1%}")
+    print(
+        f"On held-out lots: accuracy {scores['accuracy']:.1%} ({low:.1%} to {high:.1%}), macro F1 {scores['macro_f1']:.1%}"
+    )
     say(f"Use it with: wafer-jax classify --model {out} PATH...")
     reader.finish()

@@ -1,7 +1,7 @@
 """Flax modules, by name.
 
-A model takes `classes` and `dtype`, and maps `(images, train)` to logits. It may sow two intermediates:
-`embedding`, for likeness and novelty, and `evidence`, a coarse map of each class's score.
+A model takes `classes` and `dtype`, and maps `(images, train)` to logits. Its last layer is named
+`head`, and it may sow an `embedding`, for likeness and novelty.
 """
 
 from collections.abc import Callable

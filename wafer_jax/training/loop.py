@@ -18,7 +18,7 @@ from wafer_jax.errors import InputError
 from wafer_jax.training.checkpoints import Checkpoints
 from wafer_jax.training.devices import Layout, on_cpu, place
 from wafer_jax.training.feed import FEEDS, Examples, epoch_blocks
-from wafer_jax.training.forward import make_forward
+from wafer_jax.training.forward import apply_model, in_batches
 from wafer_jax.training.recipe import Recipe
 from wafer_jax.training.step import Augment, init_state, make_steps
 
@@ -91,7 +91,8 @@ def train(
 
     epochs, blocks_an_epoch = range(len(history), recipe.epochs), len(blocks(0))
     feed = FEEDS[session.feed](examples, itertools.chain.from_iterable(map(blocks, epochs)), layout)
-    steps, forward = make_steps(model, optimizer, recipe, augment, layout), make_forward(model, layout)
+    steps = make_steps(model, optimizer, recipe, augment, layout)
+    forward = in_batches(lambda variables, images: apply_model(model, variables, images).logits, layout)
     saved = time.monotonic()
     for epoch in epochs:
         totals = []
@@ -102,7 +103,7 @@ def train(
                 count * epoch + count * block // blocks_an_epoch, count * recipe.epochs, history
             )
         loss, hits, weight = np.sum(jax.device_get(totals), 0).tolist()
-        scores = _validate(forward(state.variables, validation.images)["logits"], validation.labels)
+        scores = _validate(forward(state.variables, validation.images), validation.labels)
         if not math.isfinite(loss + scores["validation_loss"]):
             raise InputError(
                 f"the loss turned NaN or infinite in epoch {epoch + 1}: "

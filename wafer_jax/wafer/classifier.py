@@ -1,8 +1,9 @@
 """A trained network with all that it needs to name patterns, and to know when to ask."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,10 +16,11 @@ from wafer_jax.errors import InputError
 from wafer_jax.evaluation.likeness import novelty, unit
 from wafer_jax.models import create_model
 from wafer_jax.training.devices import Layout, place
-from wafer_jax.training.forward import Outputs, make_forward
+from wafer_jax.training.forward import Outputs, apply_model, in_batches
 from wafer_jax.training.model_folder import load_model, save_model
 from wafer_jax.wafer.augment import other_views
 from wafer_jax.wafer.formats import wafer_from_array
+from wafer_jax.wafer.heat import heat
 from wafer_jax.wafer.map import WaferMap
 from wafer_jax.wafer.render import Images, render
 
@@ -55,8 +57,6 @@ class Assessment(NamedTuple):
     first_probabilities: np.ndarray
     """Before any flips."""
     embeddings: np.ndarray
-    evidence: np.ndarray | None
-    """A coarse map of what speaks for the likeliest class, from networks that give one."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,6 @@ class Prediction:
     confidence: float | None
     review: bool
     reason: str | None
-    evidence: np.ndarray | None = None
 
     def record(self) -> dict[str, Any]:
         """The fields that `wafer-jax classify` prints."""
@@ -117,7 +116,9 @@ class WaferClassifier:
         self.card, self.variables, self.references = card, variables, references
         layout = Layout(jax.local_devices())
         self._placed = place(variables, layout.copied)
-        self._forward = make_forward(create_model(card.architecture, len(card.classes)), layout)
+        model = create_model(card.architecture, len(card.classes))
+        self._forward = in_batches(partial(apply_model, model), layout)
+        self._heat = in_batches(partial(heat, model), layout)
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Self:
@@ -140,10 +141,14 @@ class WaferClassifier:
     def run(self, images: Images) -> Outputs:
         """The network's raw outputs, with embeddings at length 1."""
         outputs = self._forward(self._placed, images)
-        return {**outputs, "embedding": unit(outputs["embedding"])}
+        return outputs._replace(embeddings=unit(outputs.embeddings))
+
+    def explain(self, images: Images, patterns: Sequence[str]) -> np.ndarray:
+        """(n, size, size): how much the fails at each place speak for each image's pattern."""
+        return self._heat(self._placed, images, np.array([*map(self.card.classes.index, patterns)], np.int32))
 
     def _calibrated(self, outputs: Outputs) -> np.ndarray:
-        return softmax(outputs["logits"] / self.card.temperature + self.card.shift, 1)
+        return softmax(outputs.logits / self.card.temperature + self.card.shift, 1)
 
     def assess(self, images: Images) -> Assessment:
         """Calibrated probabilities, with a second look from every side where the first leaves doubt."""
@@ -155,10 +160,7 @@ class WaferClassifier:
             rows = doubtful[start : start + 256]
             others = self._calibrated(self.run(np.concatenate(other_views(images[rows]))))
             probabilities[rows] = (first[rows] + others.reshape(7, len(rows), -1).sum(0)) / 8
-        evidence = outputs.get("evidence")
-        if evidence is not None:
-            evidence = evidence[np.arange(len(images)), :, :, probabilities.argmax(1)]
-        return Assessment(probabilities, first, outputs["embedding"], evidence)
+        return Assessment(probabilities, first, outputs.embeddings)
 
     def _reason(self, probabilities: np.ndarray, distance: float) -> str | None:
         reasons = []
@@ -175,15 +177,14 @@ class WaferClassifier:
         for chunk in chunks(wafers):
             problems = [why_unusable(wafer) for wafer in chunk]
             seen = self.assess(self.render(itertools.compress(chunk, [not problem for problem in problems])))
-            evidence = itertools.repeat(None) if seen.evidence is None else seen.evidence
-            rows = zip(seen.probabilities, novelty(seen.embeddings, references), evidence, strict=False)
+            rows = zip(seen.probabilities, novelty(seen.embeddings, references), strict=True)
             for wafer, problem in zip(chunk, problems, strict=True):
                 if problem:
                     yield Prediction(wafer, None, None, True, problem)
                     continue
-                chances, distance, heat = next(rows)
+                chances, distance = next(rows)
                 reason, pattern = self._reason(chances, distance), self.card.classes[chances.argmax()]
-                yield Prediction(wafer, pattern, float(chances.max()), reason is not None, reason, heat)
+                yield Prediction(wafer, pattern, float(chances.max()), reason is not None, reason)
 
     def predict(self, wafers: Iterable[WaferMap | ArrayLike] | WaferMap) -> list[Prediction]:
         """A prediction for each wafer, or 2-D array of 0 (no die), 1 (pass) and 2 (fail). One alone will do."""

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from wafer_jax.evaluation.page import data_uri
 from wafer_jax.wafer.map import Cells
@@ -31,10 +32,10 @@ def map_picture(cells: Cells) -> str:
     return _png(trim(cells) if cells.size else np.zeros((1, 1)), _DIE_COLOURS)
 
 
-def heat_picture(evidence: np.ndarray) -> str:
-    """An overlay that is strongest where the evidence is, and clear where it is no more than typical."""
-    above = evidence - np.median(evidence)
-    return _png(_shade(above / max(above.max(), 1e-6)), _HEAT_COLOURS)
+def heat_picture(heat: np.ndarray) -> str:
+    """A smoothed overlay, clear wherever the heat is under a quarter of its peak."""
+    smooth = ndimage.gaussian_filter(heat, len(heat) / 32)[::2, ::2]
+    return _png(_shade((smooth / max(smooth.max(), 1e-9) - 0.25) / 0.5), _HEAT_COLOURS)
 
 
 def stack_picture(fails: np.ndarray, dies: np.ndarray) -> str:

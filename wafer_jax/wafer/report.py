@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wafer_jax.evaluation.page import render_page
-from wafer_jax.wafer.classifier import Prediction
+from wafer_jax.wafer.classifier import Prediction, WaferClassifier
 from wafer_jax.wafer.pictures import heat_picture, map_picture, stack_picture
 from wafer_jax.wafer.render import render
 
@@ -21,13 +21,16 @@ _MOST_FAILURES, _STACK_SIZE = 20, 64
 @dataclass
 class _Lot:
     patterns: Counter[str] = field(default_factory=Counter)
-    passes_and_fails: np.ndarray = field(default_factory=lambda: np.zeros((_STACK_SIZE, _STACK_SIZE, 2), np.float32))
+    passes_and_fails: np.ndarray = field(
+        default_factory=lambda: np.zeros((_STACK_SIZE, _STACK_SIZE, 2), np.float32)
+    )
 
 
 class Report:
     """Counts every wafer, and keeps pictures of the flagged ones first, then of a random sample."""
 
-    def __init__(self) -> None:
+    def __init__(self, classifier: WaferClassifier) -> None:
+        self._classifier = classifier
         self._patterns: Counter[str] = Counter()
         self._flagged: Counter[str] = Counter()
         self._lots: dict[str, _Lot] = {}
@@ -45,10 +48,17 @@ class Report:
             self._stack(lot, prediction)
         priority, full = (prediction.review, self._random.random()), len(self._kept) == MOST_WAFERS
         if not full or priority > self._kept[0][0]:
-            shown = {**prediction.record(), "lot": lot, "pattern": pattern, "picture": map_picture(wafer.cells)}
-            explained = prediction.evidence is not None and pattern != "none"
-            shown["heat"] = heat_picture(np.asarray(prediction.evidence)) if explained else None
-            (heapq.heapreplace if full else heapq.heappush)(self._kept, (priority, self._patterns.total(), shown))
+            shown = {
+                **prediction.record(),
+                "lot": lot,
+                "pattern": pattern,
+                "picture": map_picture(wafer.cells),
+            }
+            if prediction.pattern not in (None, "none"):
+                shown["image"] = self._classifier.render([wafer])[0]
+            (heapq.heapreplace if full else heapq.heappush)(
+                self._kept, (priority, self._patterns.total(), shown)
+            )
 
     def _stack(self, name: str, prediction: Prediction) -> None:
         if name not in self._lots and len(self._lots) == MOST_LOTS:
@@ -62,13 +72,21 @@ class Report:
         """The page, with `failures` (what could not be read) at its top."""
         total, flagged = self._patterns.total(), self._flagged.total()
         wafers = [shown for _, _, shown in sorted(self._kept, key=lambda kept: kept[1])]
+        if patterned := [shown for shown in wafers if "image" in shown]:
+            images, patterns = ([shown[name] for shown in patterned] for name in ("image", "pattern"))
+            for shown, heat in zip(patterned, self._classifier.explain(np.stack(images), patterns), strict=True):
+                shown["heat"] = heat_picture(heat)
         notices = [f"Not used: {failure}" for failure in failures[:_MOST_FAILURES]]
         if len(failures) > _MOST_FAILURES:
-            notices.append(f"{len(failures) - _MOST_FAILURES:,} more could not be used; the command named each.")
+            notices.append(
+                f"{len(failures) - _MOST_FAILURES:,} more could not be used; the command named each."
+            )
         if total > len(wafers):
             which = "all flagged wafers and a random sample of the rest"
             which = which if flagged <= len(wafers) else "a random sample of the flagged wafers"
-            notices.append(f"The gallery shows {len(wafers):,} of {total:,}: {which}. The Pareto counts them all.")
+            notices.append(
+                f"The gallery shows {len(wafers):,} of {total:,}: {which}. The Pareto counts them all."
+            )
         if self._more_lots:
             notices.append(f"Only the first {MOST_LOTS} lots are stacked.")
         lots = [

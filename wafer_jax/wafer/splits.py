@@ -95,7 +95,9 @@ def paper(wafers: Sequence[WaferMap], seed: int) -> Split:
             rows.append(row)
     _require([wafers[row] for rows in drawn.values() for row in rows], classes, PAPER_MAPS_A_CLASS)
     fifths = [PAPER_MAPS_A_CLASS * 3 // 5, PAPER_MAPS_A_CLASS * 4 // 5]
-    train, validation, test = (np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), fifths))
+    train, validation, test = (
+        np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), fifths)
+    )
     return Split(classes, train, validation, test)
 
 
@@ -122,7 +124,11 @@ def official(wafers: Sequence[WaferMap], seed: int) -> Split:
     tested_lots = {wafers[row].lot for row in test} - {None}
     tested_maps = {_content(wafers[row]) for row in test}
     training = np.array(
-        [row for row in training if wafers[row].lot not in tested_lots and _content(wafers[row]) not in tested_maps],
+        [
+            row
+            for row in training
+            if wafers[row].lot not in tested_lots and _content(wafers[row]) not in tested_maps
+        ],
         np.intp,
     )
     train, validation = _hold_out([wafers[row] for row in training], groups[training], 1, seed)
