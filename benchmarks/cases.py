@@ -89,15 +89,12 @@ def _network(model: str, task: str, bench: Bench, batches: list[str] | None = No
             options = {"model": model, **shared}
             peers = [Contender(f"torch-{short}", f"{_TORCH}:{function}", options, ("torch",))]
             if batch == own and not bench.quick:
-                peers.append(
-                    replace(peers[0], name=f"torch-{short}-compile", options={**options, "compiled": True})
-                )
+                peers.append(replace(peers[0], name=f"torch-{short}-compile", options={**options, "compiled": True}))
             if model == "dcnn" and batch == own and (short == "f32" or bench.gpu):
-                peers.append(
-                    Contender("keras", f"{_KERAS}:{function}", {**shared, "gpu": bench.gpu}, ("keras",))
-                )
+                peers.append(Contender("keras", f"{_KERAS}:{function}", {**shared, "gpu": bench.gpu}, ("keras",)))
+            results: dict[str, Figures]
             if precision == "bfloat16" and not bench.gpu and not _has_bfloat16():
-                results = {c.name: {"absent": "this processor has no bfloat16"} for c in peers} | {"ours": {}}
+                results = {name: {"absent": "no bfloat16 here"} for name in ("ours", *(peer.name for peer in peers))}
             else:
                 results = steady([Contender("ours", f"{_OURS}:{function}", options), *peers], bench.pace)
             for figures in results.values():
@@ -125,9 +122,7 @@ def _time_to_accuracy(bench: Bench) -> Iterator[Row]:
     recipe = bench.recipe("dienet", **({"epochs": 1, "image_size": 16} if bench.quick else {"epochs": 6}))
     options = {"data": bench.labelled(), "recipe": recipe, "target": target}
     torch = _torch_dienet(bench, options)
-    results = cold(
-        [Contender("ours", f"{_OURS}:to_accuracy", options), torch], 1 if bench.quick or bench.gpu else 3
-    )
+    results = cold([Contender("ours", f"{_OURS}:to_accuracy", options), torch], 1 if bench.quick or bench.gpu else 3)
     goal = f"to {target:.1%} on {'real' if bench.data else 'simulated'} maps"
     steps = [row for row in bench.rows if (row["case"], row["batch"]) == ("dcnn-train", batch)]
     if measured := [row for row in steps or _network("dcnn", "train", bench, ["recipe"]) if row["ratio"]]:
@@ -135,9 +130,7 @@ def _time_to_accuracy(bench: Bench) -> Iterator[Row]:
         projected = {"seconds": (best + 1) * _PAPER_TRAINING_MAPS / fastest["theirs"]["images_a_second"]}
         note = f"{goal}; different networks: the peer is the paper's dcnn, projected from its step time"
         yield _row("time-to-accuracy", f"{fastest['peer']}-dcnn", batch, results["ours"], projected, note)
-    yield _row(
-        "time-to-accuracy", torch.name, recipe["batch_size"], results["ours"], results[torch.name], goal
-    )
+    yield _row("time-to-accuracy", torch.name, recipe["batch_size"], results["ours"], results[torch.name], goal)
 
 
 def _command(name: str, module: str, *arguments: object) -> Contender:
@@ -170,13 +163,11 @@ def _dcnn_experiment(bench: Bench) -> Iterator[Row]:
 
 def _feed(bench: Bench) -> Iterator[Row]:
     """DieNet's step fed by tf.data, against the same step with the maps on the device."""
-    options = {"model": "dienet", "recipe": bench.recipe("dienet"), "steps": bench.steps}
+    options: dict[str, Any] = {"model": "dienet", "recipe": bench.recipe("dienet"), "steps": bench.steps}
     tfdata = Contender("ours", f"{_OURS}:training", {**options, "feed": "tfdata"}, ("tensorflow",))
     results = steady([tfdata, Contender("device", f"{_OURS}:training", options)], bench.pace)
     note = f"the step waits for tf.data {results['ours'].get('input_wait', 0):.1%} of the time"
-    yield _row(
-        "feed", "ours-device", options["recipe"]["batch_size"], results["ours"], results["device"], note
-    )  # type: ignore[index]
+    yield _row("feed", "ours-device", options["recipe"]["batch_size"], results["ours"], results["device"], note)
 
 
 def _tenfold(bench: Bench) -> Iterator[Row]:
@@ -210,9 +201,7 @@ def _classify(bench: Bench) -> Iterator[Row]:
     """`wafer-jax classify` from a Parquet table to CSV."""
     count = 200 if bench.quick else 50_000
     table = bench.table(count)
-    peer = Contender(
-        "onnx-resnet18", "benchmarks.peers.onnx_resnet:classify", {"data": table}, ("onnxruntime", "onnx")
-    )
+    peer = Contender("onnx-resnet18", "benchmarks.peers.onnx_resnet:classify", {"data": table}, ("onnxruntime", "onnx"))
     results = cold([_command("ours", "wafer_jax.cli", "classify", table, "--format", "csv"), peer], 1)
     note = f"{count:,} {'real' if bench.data else 'simulated'} maps; different networks"
     yield _row("classify", peer.name, None, results["ours"], results[peer.name], note)

@@ -110,9 +110,7 @@ def steady(contenders: list[Contender], pace: Pace) -> dict[str, Figures]:
                 worker.round(pace.seconds_a_round / 2)  # allocators and caches settle
             except AbsentError as reason:
                 results[contender.name] = {"absent": str(reason)}
-        turns = [
-            {name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)
-        ]
+        turns = [{name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)]
     finally:
         for worker in workers.values():
             worker.stop()

@@ -13,9 +13,7 @@ def _speed(figures: Figures) -> str:
         return "-"
     rate = figures.get("images_a_second")
     spread = (figures.get("slowest", 0) - figures.get("fastest", 0)) / figures["seconds"] / 2
-    return (f"{rate:,.1f}/s" if rate else f"{figures['seconds']:,.3f} s") + (
-        f" +-{spread:.0%}" if spread else ""
-    )
+    return (f"{rate:,.1f}/s" if rate else f"{figures['seconds']:,.3f} s") + (f" +-{spread:.0%}" if spread else "")
 
 
 def _both(row: Row, name: str) -> str:
@@ -48,10 +46,7 @@ def draw_chart(rows: list[Row], device: str, path: Path) -> None:
     rows = [row for row in rows if row["ratio"]]
     figure = Figure((8, 1.2 + 0.26 * len(rows)), layout="constrained")
     axes = figure.subplots()
-    names = [
-        f"{row['case']}{', batch ' + str(row['batch']) if row['batch'] else ''}: {row['peer']}"
-        for row in rows
-    ]
+    names = [f"{row['case']}{', batch ' + str(row['batch']) if row['batch'] else ''}: {row['peer']}" for row in rows]
     ratios = [row["ratio"] for row in rows]
     colours = ["#3b6ea5" if ratio >= 1 else "#c8553d" for ratio in ratios]
     bars = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)

@@ -50,17 +50,13 @@ def _mixture(wafers: Sequence[WaferMap], split: Split, share: float) -> tuple[li
     return [*wafers, *simulated], replace(split, train=np.concatenate(train))
 
 
-def _train(
-    wafers: Sequence[WaferMap], split: Split, share: float, epochs: int, folder: Path
-) -> WaferClassifier:
+def _train(wafers: Sequence[WaferMap], split: Split, share: float, epochs: int, folder: Path) -> WaferClassifier:
     wafers, split = _mixture(wafers, split, share)
     setup = Setup("dienet", "areas", replace(default_recipe(len(split.train)), epochs=epochs))
     with claim(folder, {"data_hash": data_hash(wafers), "classes": [*split.classes], **asdict(setup)}):
         if not (folder / "model" / "model.json").exists():
             with training_progress(folder.name) as on_progress:
-                classifier, _ = fit(
-                    wafers, split, setup, 0, Session(folder / "checkpoints", on_progress=on_progress)
-                )
+                classifier, _ = fit(wafers, split, setup, 0, Session(folder / "checkpoints", on_progress=on_progress))
             classifier.save(folder / "model")
     return WaferClassifier.load(folder / "model")
 
@@ -74,17 +70,13 @@ def _without(pattern: str, wafers: Sequence[WaferMap], split: Split) -> Split:
 def main(
     data: Annotated[str, Option(help="WM-811K, in any form that experiments.wafer takes.")],
     out: Annotated[Path, Option(help="The model goes to nine-patterns/model in it.")] = Path("runs/shipped"),
-    epochs: Annotated[int, Option(min=1)] = 14,
-    on: Annotated[
-        str, Option(help="Score on the test lots, or, while tuning, the validation lots.")
-    ] = "test",
+    epochs: Annotated[int, Option(min=1)] = 12,
+    on: Annotated[str, Option(help="Score on the test lots, or, while tuning, the validation lots.")] = "test",
 ) -> None:
     """Train the nine-pattern model, and three short runs that each lack a pattern, and score them."""
     wafers = [wafer for wafer in load_labelled(data)[0] if not why_unusable(wafer)]
     split = lots(wafers, seed=0)
-    held_out = [
-        wafers[row] for row in choose("part", on, {"test": split.test, "validation": split.validation})
-    ]
+    held_out = [wafers[row] for row in choose("part", on, {"test": split.test, "validation": split.validation})]
     classifier = _train(wafers, split, 1, epochs, out / "nine-patterns")
     scores: dict[str, Any] = {
         "scored_on": on,

@@ -73,7 +73,7 @@ def generated_wafer(rng: np.random.Generator, dies: int, scratched: bool) -> np.
         middle, reach = rng.uniform(0.35, 0.65, 2), half * np.array([np.sin(angle), np.cos(angle)])
         start, end = (np.clip(middle + side * reach, 0, 0.999) * (height, width) for side in (-1, 1))
         cells[tuple(np.linspace(start, end, int(np.abs(end - start).max()) + 1).astype(int).T)] = FAIL
-    return np.rot90(cells * inside, rng.integers(4))
+    return np.rot90(cells * inside, int(rng.integers(4)))
 
 
 def on_generated(classifier: WaferClassifier, count: int = 200) -> dict[int, dict[str, float]]:

@@ -32,9 +32,7 @@ def summarise(results: list[Metrics]) -> dict[str, Any]:
         by_model[metrics["model"]].append(metrics)
     summary = {}
     for model, runs in by_model.items():
-        row: dict[str, Any] = {
-            name: _spread([run[name] for run in runs]) for name in (*SCORES, "train_seconds")
-        }
+        row: dict[str, Any] = {name: _spread([run[name] for run in runs]) for name in (*SCORES, "train_seconds")}
         row["seeds"], row["accuracy_interval"] = [run["seed"] for run in runs], runs[0]["accuracy_interval"]
         if len(runs) > 1:
             half = student.ppf(0.975, len(runs) - 1) * row["accuracy"]["std"] / len(runs) ** 0.5
@@ -43,25 +41,19 @@ def summarise(results: list[Metrics]) -> dict[str, Any]:
                 min(1, row["accuracy"]["mean"] + half),
             ]
         if runs[0]["without_flips"]:
-            row["without_flips"] = {
-                name: _spread([run["without_flips"][name] for run in runs]) for name in SCORES
-            }
+            row["without_flips"] = {name: _spread([run["without_flips"][name] for run in runs]) for name in SCORES}
         summary[model] = row
     return summary
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
     spreads = (row[name] for name in SCORES)
-    return [
-        percent(s["mean"], 2) + ("" if s["std"] is None else f" +- {100 * s['std']:.2f}") for s in spreads
-    ]
+    return [percent(s["mean"], 2) + ("" if s["std"] is None else f" +- {100 * s['std']:.2f}") for s in spreads]
 
 
 def overall_table(results: list[Metrics]) -> list[list[str]]:
     """Each model's scores, with the paper's below them where they can be compared."""
-    rows = [
-        ["model", "accuracy", "macro F1", "precision", "recall", "AUC", "accuracy, 95% interval", "training"]
-    ]
+    rows = [["model", "accuracy", "macro F1", "precision", "recall", "AUC", "accuracy, 95% interval", "training"]]
     summary = summarise(results)
     for model, row in summary.items():
         name = model if len(row["seeds"]) == 1 else f"{model}, {len(row['seeds'])} seeds"
@@ -71,9 +63,7 @@ def overall_table(results: list[Metrics]) -> list[list[str]]:
             rows.append([f"{model} without flips", *_cells(row["without_flips"]), "", ""])
     if _comparable(results[0]):
         for model in dict.fromkeys(model if model in FIGURES else "dcnn" for model in summary):
-            rows.append(
-                [f"the paper's {model}", *(percent(value, 2) for value in FIGURES[model].values()), "", ""]
-            )
+            rows.append([f"the paper's {model}", *(percent(value, 2) for value in FIGURES[model].values()), "", ""])
     return rows
 
 
@@ -99,9 +89,7 @@ def notices(results: list[Metrics]) -> list[str]:
         if metrics["model"] in FIGURES and not metrics["paper_recipe"]:
             notes.append(f"{metrics['model']} ran with a changed recipe, not the paper's.")
         if metrics["natural_shares"]:
-            notes.append(
-                "Scores are weighted to WM-811K's natural class shares, where 85% of wafers are none."
-            )
+            notes.append("Scores are weighted to WM-811K's natural class shares, where 85% of wafers are none.")
         if absent := metrics["absent_classes"]:
             notes.append(f"Absent from the test set, and left out of the averages: {', '.join(absent)}.")
     return [*dict.fromkeys(notes)]

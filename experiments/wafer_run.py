@@ -83,9 +83,7 @@ def carry_out(run: Run, wafers: Sequence[WaferMap], feed: str, folder: Path) -> 
         **run.identity(),
         "paper_recipe": run.setup.recipe == wafer_paper.RECIPE,
         **score(labels, seen.probabilities, classes, split.shares),
-        "without_flips": {name: single_view[name] for name in wafer_paper.SCORES}
-        if classifier.card.flips
-        else None,
+        "without_flips": {name: single_view[name] for name in wafer_paper.SCORES} if classifier.card.flips else None,
         "natural_shares": split.shares is not None,
         "maps": {**{part: len(getattr(split, part)) for part in _PARTS}, "unlabelled": run.unlabelled},
         "parameters": sum(weights.size for weights in jax.tree.leaves(classifier.variables["params"])),
@@ -125,9 +123,7 @@ def carry_out(run: Run, wafers: Sequence[WaferMap], feed: str, folder: Path) -> 
         ],
         mistakes=[{**answers[i], "picture": map_picture(tested[i].cells)} for i in wrong],
         runs=[],
-        settings={
-            name: metrics[name] for name in ("protocol", "seed", "maps", "recipe", "device", "versions")
-        },
+        settings={name: metrics[name] for name in ("protocol", "seed", "maps", "recipe", "device", "versions")},
     )
     write_whole(folder / "report.html", page)
     write_whole(folder / "metrics.json", json.dumps(metrics, indent=2))

@@ -29,9 +29,7 @@ def setup_for(model: str, training_maps: int, changes: dict[str, Any], simulated
     """The paper's recipe for the paper's models, and DieNet's for any other."""
     if model in wafer_paper.FIGURES:
         return Setup(model, "states", replace(wafer_paper.RECIPE, **changes))
-    recipe = (
-        default_recipe(training_maps, _SIMULATED_IMAGES_SEEN) if simulated else default_recipe(training_maps)
-    )
+    recipe = default_recipe(training_maps, _SIMULATED_IMAGES_SEEN) if simulated else default_recipe(training_maps)
     return Setup(model, "areas", replace(recipe, **changes))
 
 
@@ -46,9 +44,7 @@ def sweep(
 ) -> None:
     """Run each model with each seed. Everything is checked before the first one trains."""
     join_hosts()
-    models = (
-        [*MODELS] if model.lower() == "all" else [*dict.fromkeys(model.lower().replace(" ", "").split(","))]
-    )
+    models = [*MODELS] if model.lower() == "all" else [*dict.fromkeys(model.lower().replace(" ", "").split(","))]
     for name in models:
         setup_for(name, 1, changes)
     choose("input", feed, FEEDS)
@@ -70,9 +66,7 @@ def sweep(
         for seed, split in splits.items()
     ]
     several = len(runs) > 1
-    identity = (
-        {"data_hash": digest, "protocol": protocol, "changes": changes} if several else runs[0].identity()
-    )
+    identity = {"data_hash": digest, "protocol": protocol, "changes": changes} if several else runs[0].identity()
     stem = f"{Path(data).stem if data else 'simulated'}-{protocol}-{'-'.join(models) if several else runs[0].name}"
     out = out or Path("runs") / f"{stem}-{fingerprint({**identity, 'seeds': [*seeds]})}"
     with claim(out, identity):
@@ -88,9 +82,7 @@ def sweep(
 
 def _present(out: Path, folders: list[str]) -> None:
     """Print the results, and write the summary if there are several runs' `folders`."""
-    results = [
-        json.loads((out / folder / "metrics.json").read_text(encoding="utf-8")) for folder in folders or ["."]
-    ]
+    results = [json.loads((out / folder / "metrics.json").read_text(encoding="utf-8")) for folder in folders or ["."]]
     tables = {"Test scores": overall_table(results)} if folders else run_tables(results[0])
     if folders:
         write_whole(out / "summary.json", json.dumps(summarise(results), indent=2))

@@ -44,6 +44,9 @@ def open_page():
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         for event in ("pageerror", "dialog"):
             page.on(event, lambda fault: faults.append(fault))
-        page.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or faults.append(r.url))
+        page.on(
+            "request",
+            lambda r: r.is_navigation_request() or r.url.startswith("data:") or faults.append(r.url),
+        )
         yield lambda path: page.goto(path.as_uri()) and page
     assert not faults

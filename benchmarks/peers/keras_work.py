@@ -15,8 +15,7 @@ def dcnn(classes: int, size: int, l2: float = 0.0) -> keras.Model:
     for stage in range(6):
         options = {"padding": "same", "activation": "relu", "kernel_initializer": "he_uniform"}
         layers += [
-            keras.layers.Conv2D(16 << stage, 3, kernel_regularizer=keras.regularizers.L2(l2), **options)
-            for _ in "ab"
+            keras.layers.Conv2D(16 << stage, 3, kernel_regularizer=keras.regularizers.L2(l2), **options) for _ in "ab"
         ]
         layers.append(keras.layers.MaxPooling2D())
     hidden = [keras.layers.Dense(512, "relu"), keras.layers.Dropout(0.5), keras.layers.Dense(512, "relu")]

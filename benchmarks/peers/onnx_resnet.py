@@ -16,7 +16,9 @@ _SIZE, _BATCH, _CLASSES = 64, 128, 9
 
 def _resnet18() -> bytes:
     """With random weights, and batch norm folded into the convolutions as an export leaves it."""
-    rng, nodes, weights = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    nodes: list[Any] = []
+    weights: list[Any] = []
 
     def node(operator: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(operator, inputs, [f"node{len(nodes)}"], **attributes))
@@ -37,9 +39,7 @@ def _resnet18() -> bytes:
             pads=[side // 2] * 4,
         )
 
-    x = node(
-        "MaxPool", node("Relu", conv("maps", 1, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4
-    )
+    x = node("MaxPool", node("Relu", conv("maps", 1, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     before = 64
     for after in (64, 64, 128, 128, 256, 256, 512, 512):
         stride = after // before
@@ -52,9 +52,7 @@ def _resnet18() -> bytes:
     maps = helper.make_tensor_value_info("maps", TensorProto.FLOAT, ["n", 1, _SIZE, _SIZE])
     chances = helper.make_tensor_value_info(node("Softmax", logits), TensorProto.FLOAT, ["n", _CLASSES])
     graph = helper.make_graph(nodes, "resnet18", [maps], [chances], weights)
-    return helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
-    ).SerializeToString()
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
 
 
 def classify(data: str) -> Work:

@@ -15,9 +15,19 @@ def dcnn(classes: int, size: int) -> nn.Module:
     """The paper's network."""
     layers: list[nn.Module] = []
     for before, width in itertools.pairwise([3, 16, 32, 64, 128, 256, 512]):
-        layers += [nn.Conv2d(before, width, 3, padding=1), nn.ReLU(True), nn.Conv2d(width, width, 3, padding=1)]
+        layers += [
+            nn.Conv2d(before, width, 3, padding=1),
+            nn.ReLU(True),
+            nn.Conv2d(width, width, 3, padding=1),
+        ]
         layers += [nn.MaxPool2d(2), nn.ReLU(True)]
-    hidden = [nn.Linear(512 * (size // 64) ** 2, 512), nn.ReLU(True), nn.Dropout(), nn.Linear(512, 512), nn.ReLU(True)]
+    hidden = [
+        nn.Linear(512 * (size // 64) ** 2, 512),
+        nn.ReLU(True),
+        nn.Dropout(),
+        nn.Linear(512, 512),
+        nn.ReLU(True),
+    ]
     return nn.Sequential(*layers, _FlattenLikeFlax(), *hidden, nn.Linear(512, classes))
 
 
@@ -33,9 +43,14 @@ class DieNet(nn.Module):
         axis = torch.linspace(-1, 1, size // 2)
         self.register_buffer("distance", torch.hypot(axis[:, None], axis)[..., None] - 0.7)
         layers: list[nn.Module] = [nn.BatchNorm2d(32), nn.ReLU(True)]
-        for layer, (before, width) in enumerate(itertools.pairwise([32, 32, 48, 64, 96, 96, 128])):
-            pool = [nn.MaxPool2d(2)] if layer in (0, 2, 4) else []
-            layers += [nn.Conv2d(before, width, 3, padding=1, bias=False), *pool, nn.BatchNorm2d(width), nn.ReLU(True)]
+        for layer, (before, width) in enumerate(itertools.pairwise([32, 32, 64, 64, 128, 128])):
+            pool = [nn.MaxPool2d(2)] if layer in (0, 2) else []
+            layers += [
+                nn.Conv2d(before, width, 3, padding=1, bias=False),
+                *pool,
+                nn.BatchNorm2d(width),
+                nn.ReLU(True),
+            ]
         self.body = nn.Sequential(*layers)
         self.head = nn.Linear(256, classes)
         nn.init.zeros_(self.head.weight)

@@ -31,13 +31,14 @@ def _network(model: str, recipe: dict[str, Any], compiled: bool) -> tuple[Any, C
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("high" if _DEVICE == "cuda" else "highest")
-    network = NETWORKS[model](CLASSES, recipe["image_size"]).to(_DEVICE, memory_format=torch.channels_last)
+    network: Any = NETWORKS[model](CLASSES, recipe["image_size"])
+    network.to(_DEVICE, memory_format=torch.channels_last)
 
     def logits(images: Tensor) -> Tensor:
         with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
             return network(images.float()).float()
 
-    options = {"freezing": True, "triton.cudagraphs": _DEVICE == "cuda"}
+    options: dict[str, Any] = {"freezing": True, "triton.cudagraphs": _DEVICE == "cuda"}
     return network, torch.compile(logits, options=options) if compiled else logits
 
 
@@ -90,7 +91,7 @@ def inference(model: str, recipe: dict[str, Any], steps: int, compiled: bool = F
 
 def _turn_and_flip(images: Tensor) -> Tensor:
     mirror, free, turn = torch.rand(3, len(images), device=_DEVICE)
-    angle = torch.where(free < 0.5, 4 * turn, (4 * turn).floor()) * math.pi / 2
+    angle = torch.where(free < 0.25, 4 * turn, (4 * turn).floor()) * math.pi / 2
     cos, sin, sign = angle.cos(), angle.sin(), torch.where(mirror < 0.5, 1, -1)
     matrix = torch.stack([cos * sign, sin, 0 * cos, -sin * sign, cos, 0 * cos], 1).view(-1, 2, 3)
     grid = functional.affine_grid(matrix, list(images.shape), align_corners=False)
@@ -118,12 +119,7 @@ def to_accuracy(data: str, recipe: dict[str, Any], target: float | None) -> Work
         @torch.no_grad()
         def accuracy(images: Tensor, labels: Tensor) -> float:
             network.eval()
-            return (
-                (torch.cat([logits(part) for part in images.split(32)]).argmax(1) == labels)
-                .float()
-                .mean()
-                .item()
-            )
+            return (torch.cat([logits(part) for part in images.split(32)]).argmax(1) == labels).float().mean().item()
 
         for epoch in range(1, recipe["epochs"] + 1):
             network.train()

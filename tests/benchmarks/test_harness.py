@@ -23,18 +23,26 @@ def standing_down():
 @pytest.fixture
 def contenders(tmp_path):
     present = [Contender(name, f"{HERE}:logging", {"log": tmp_path / "log", "name": name}) for name in "ab"]
-    return [*present, Contender("c", "nowhere:work", needs=("not_a_package",)), Contender("d", f"{HERE}:standing_down")]
+    return [
+        *present,
+        Contender("c", "nowhere:work", needs=("not_a_package",)),
+        Contender("d", f"{HERE}:standing_down"),
+    ]
 
 
 @pytest.mark.parametrize(
-    ("measure", "order"), [(lambda each: steady(each, Pace(2, 0)), "aabbabab"), (lambda each: cold(each, 2), "abab")]
+    ("measure", "order"),
+    [(lambda each: steady(each, Pace(2, 0)), "aabbabab"), (lambda each: cold(each, 2), "abab")],
 )
 def test_contenders_take_turns_in_their_own_processes_and_absent_ones_say_why(contenders, tmp_path, measure, order):
     results = measure(contenders)
     assert (tmp_path / "log").read_text() == order
     assert len({results["a"]["process"], results["b"]["process"], os.getpid()}) == 3
     assert results["a"]["fastest"] <= results["a"]["seconds"] <= results["a"]["slowest"]
-    assert (results["c"], results["d"]) == ({"absent": "not_a_package is not installed"}, {"absent": "no GPU"})
+    assert (results["c"], results["d"]) == (
+        {"absent": "not_a_package is not installed"},
+        {"absent": "no GPU"},
+    )
 
 
 def test_a_contender_that_crashes_is_a_fault_and_not_an_absence():

@@ -43,7 +43,11 @@ def test_pytorch(name):
     weights, logits, gradients = ours(name)
     twin = NETWORKS[name](8, SIZE).train(name == "dienet")
     parameters = {("radius",): twin.radius} if name == "dienet" else {}
-    for kind, prefix in ((torch.nn.Conv2d, "Conv"), (torch.nn.BatchNorm2d, "BatchNorm"), (torch.nn.Linear, "Dense")):
+    for kind, prefix in (
+        (torch.nn.Conv2d, "Conv"),
+        (torch.nn.BatchNorm2d, "BatchNorm"),
+        (torch.nn.Linear, "Dense"),
+    ):
         for number, layer in enumerate(layer for layer in twin.modules() if isinstance(layer, kind)):
             scope = f"{prefix}_{number}" if any(f"{prefix}_{number}" in path for path in weights) else "head"
             names = {"weight": "scale" if prefix == "BatchNorm" else "kernel", "bias": "bias"}

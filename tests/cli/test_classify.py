@@ -16,7 +16,19 @@ from wafer_jax.cli import app
 from wafer_jax.wafer import report
 from wafer_jax.wafer.formats import write_table
 
-FIELDS = ["source", "index", "lot", "wafer", "dies", "fails", "yield", "pattern", "confidence", "review", "reason"]
+FIELDS = [
+    "source",
+    "index",
+    "lot",
+    "wafer",
+    "dies",
+    "fails",
+    "yield",
+    "pattern",
+    "confidence",
+    "review",
+    "reason",
+]
 
 
 def test_the_examples_get_the_patterns_that_they_were_drawn_with(command):
@@ -47,14 +59,19 @@ def test_nothing_readable_is_still_valid_json(command):
     assert (status, json.loads(out)) == (1, []) and "missing.stdf" in err
 
 
-@pytest.mark.parametrize("options", [("--columns", "x"), ("--columns", "z=Z"), ("--format", "xml"), ("--report", "lot.stdf")])
+@pytest.mark.parametrize(
+    "options", [("--columns", "x"), ("--columns", "z=Z"), ("--format", "xml"), ("--report", "lot.stdf")]
+)
 def test_wrong_usage_exits_2(command, options):
     assert command(app, "classify", FOLDER, *options)[:2] == (2, "")
 
 
 def test_a_lots_name_stays_text_everywhere(command, tmp_path, open_page):
     names = ["<script>alert(1)</script>", "=1+1", '"><img src=x onerror=alert(1)>', "\x1b[2J"]
-    write_table([replace(w, lot=n) for w, n in zip(read_wafers(FOLDER), names, strict=False)], path := tmp_path / "t.parquet")
+    write_table(
+        [replace(w, lot=n) for w, n in zip(read_wafers(FOLDER), names, strict=False)],
+        path := tmp_path / "t.parquet",
+    )
     assert "\x1b" not in command(app, "classify", path)[1]
     _, out, _ = command(app, "classify", path, "--format", "csv", "--report", tmp_path / "r.html")
     assert [row["lot"] for row in csv.DictReader(out.splitlines())][:2] == [names[0], "'=1+1"]
@@ -90,7 +107,13 @@ def test_a_large_report_keeps_the_flagged_wafers_and_says_what_it_left_out(comma
 def test_a_closed_pipe_ends_quietly():
     reading, writing = os.pipe()
     os.close(reading)
-    script = [sys.executable, "-c", "from wafer_jax.cli import main; main()", "classify", FOLDER / "lot-c.sinf"]
+    script = [
+        sys.executable,
+        "-c",
+        "from wafer_jax.cli import main; main()",
+        "classify",
+        FOLDER / "lot-c.sinf",
+    ]
     ended = subprocess.run(script, stdout=writing, stderr=subprocess.PIPE, text=True)
     os.close(writing)
     assert (ended.returncode, ended.stderr) == (1, "")

@@ -21,7 +21,16 @@ def test_a_corrected_csv_teaches_a_fabs_own_names(command, tmp_path, monkeypatch
         writer.writerows({**row, "pattern": [*OWN.values()][int(row["index"]) % 3]} for row in reversed(rows))
         writer.writerow({"source": "gone.stdf", "index": 3, "pattern": "Kratzer"})
 
-    arguments = ("train", tmp_path / "old.parquet", "--labels", "labels.csv", "--from", "default", "--out", "model")
+    arguments = (
+        "train",
+        tmp_path / "old.parquet",
+        "--labels",
+        "labels.csv",
+        "--from",
+        "default",
+        "--out",
+        "model",
+    )
     status, out, err = command(app, *arguments, "--epochs", 12)
     assert status == 1 and "gone.stdf, index 3 matches no wafer" in err
     assert "Kratzer" in out and "held-out lots" in out

@@ -32,9 +32,7 @@ def test_shares_score_as_if_examples_were_repeated():
 def test_the_interval_is_wilsons():
     labels = np.arange(100) % 2
     said = np.where(np.arange(100) < 90, labels, 1 - labels)
-    assert score(labels, np.eye(2)[said], "ab")["accuracy_interval"] == pytest.approx(
-        [0.8256, 0.9448], abs=1e-4
-    )
+    assert score(labels, np.eye(2)[said], "ab")["accuracy_interval"] == pytest.approx([0.8256, 0.9448], abs=1e-4)
 
 
 def test_calibration_finds_a_known_temperature_and_shift():

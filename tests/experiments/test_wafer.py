@@ -34,7 +34,10 @@ def test_a_run_writes_results_that_agree_and_is_never_overwritten(command, wafer
     status, out, err = command(app, *arguments)
     assert status == 0 and "510 unlabelled rows dropped" in err
     assert "the paper's dcnn" in out and "93.75%" in out and "without flips" in out
-    metrics, predictions = json.loads((tmp_path / "metrics.json").read_text()), rows(tmp_path / "predictions.csv")
+    metrics, predictions = (
+        json.loads((tmp_path / "metrics.json").read_text()),
+        rows(tmp_path / "predictions.csv"),
+    )
     assert metrics["accuracy"] == np.mean([row["label"] == row["predicted"] for row in predictions]) > 0.5
     tested = [wafers[int(row["row"])] for row in rows(tmp_path / "split.csv") if row["split"] == "test"]
     assert [(str(w.index), w.label) for w in tested] == [(row["row"], row["label"]) for row in predictions]
@@ -61,7 +64,11 @@ def test_simulated_seeds_get_folders_a_summary_and_no_comparison(command, tmp_pa
     summary = json.loads((folder / "summary.json").read_text())["dcnn1"]
     assert status == 0
     assert summary["accuracy"] == pytest.approx({"mean": np.mean(accuracies), "std": np.std(accuracies, ddof=1)})
-    for text in (out, (folder / "report.html").read_text(), (folder / "dcnn1-seed5" / "report.html").read_text()):
+    for text in (
+        out,
+        (folder / "report.html").read_text(),
+        (folder / "dcnn1-seed5" / "report.html").read_text(),
+    ):
         assert "simulated" in text and "--data wm811k" in text and "changed recipe" in text and "89.25" not in text
 
 

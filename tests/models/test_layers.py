@@ -47,9 +47,7 @@ def test_convolution_matches_flax(shape, side, stride, padding, plain_route):
 
 @pytest.mark.parametrize("x", [normal(2, 6, 8, 3), normal(2, 7, 5, 3), np.sign(normal(2, 6, 6, 3))])
 def test_pooling_matches_flax_with_ties_and_odd_sizes(x):
-    assert_close(
-        value_and_gradients(max_pool, x), value_and_gradients(lambda x: nn.max_pool(x, (2, 2), (2, 2)), x)
-    )
+    assert_close(value_and_gradients(max_pool, x), value_and_gradients(lambda x: nn.max_pool(x, (2, 2), (2, 2)), x))
 
 
 @pytest.mark.parametrize("train", [True, False])

@@ -21,9 +21,7 @@ def shapes(model, size):
     ],
 )
 def test_parameter_counts_follow_the_papers_table(name, widths, last_side, hidden):
-    convolutions = sum(
-        (9 * before + 1) * w + (9 * w + 1) * w for before, w in zip([3, *widths], widths, strict=False)
-    )
+    convolutions = sum((9 * before + 1) * w + (9 * w + 1) * w for before, w in zip([3, *widths], widths, strict=False))
     dense = (last_side**2 * widths[-1] + 1) * 512 + (hidden - 1) * 513 * 512 + 513 * 8
     _, variables = shapes(create_model(name), 224)
     assert sum(leaf.size for leaf in jax.tree.leaves(variables)) == convolutions + dense

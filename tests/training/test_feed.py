@@ -18,7 +18,5 @@ def test_every_row_counts_once_an_epoch_in_an_order_that_no_padding_changes(coun
 
 
 def test_seed_and_epoch_both_shuffle():
-    orders = {
-        tuple(counted_rows(epoch_blocks(seed, epoch, 50, 8, 8, 1))) for seed in (0, 1) for epoch in (0, 1)
-    }
+    orders = {tuple(counted_rows(epoch_blocks(seed, epoch, 50, 8, 8, 1))) for seed in (0, 1) for epoch in (0, 1)}
     assert len(orders) == 4

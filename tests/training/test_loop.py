@@ -48,16 +48,12 @@ def test_it_learns_and_returns_the_best_epochs_weights(unbroken):
     best = unbroken.history[best_epoch(unbroken.history)]
     logits = tiny.Tiny().apply(unbroken.variables, images)
     assert best["validation_accuracy"] > 0.9
-    assert -jax.nn.log_softmax(logits)[np.arange(21), labels].mean() == pytest.approx(
-        best["validation_loss"], 1e-4
-    )
+    assert -jax.nn.log_softmax(logits)[np.arange(21), labels].mean() == pytest.approx(best["validation_loss"], 1e-4)
 
 
 def test_an_earlier_epoch_is_kept_if_it_validated_better(monkeypatch):
     accuracies = iter([0.9, 0.5, 0.9])
-    monkeypatch.setattr(
-        loop, "_validate", lambda *_: {"validation_accuracy": next(accuracies), "validation_loss": 1}
-    )
+    monkeypatch.setattr(loop, "_validate", lambda *_: {"validation_accuracy": next(accuracies), "validation_loss": 1})
     chex.assert_trees_all_equal(*(tiny.run(epochs=n, one_cycle=False).variables for n in (2, 1)))
 
 

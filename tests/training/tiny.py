@@ -35,9 +35,7 @@ def examples(count, seed=0):
 
 def run(session=None, **changes):
     recipe, session = replace(RECIPE, **changes), session or Session()
-    return train(
-        Tiny(), recipe, examples(60), examples(21, 1), seed=0, augment=turn_and_flip, session=session
-    )
+    return train(Tiny(), recipe, examples(60), examples(21, 1), seed=0, augment=turn_and_flip, session=session)
 
 
 def flat(trained):

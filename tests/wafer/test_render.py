@@ -20,9 +20,7 @@ def test_the_papers_input_is_the_nearest_die_at_0_or_255():
 
 @given(maps)
 def test_areas_keep_the_yield_and_ignore_margins_neighbours_and_turns(cells):
-    image, padded, turned, _ = render(
-        [cells, np.pad(cells, ((1, 3), (2, 0))), np.rot90(cells), 3 - cells], "areas", 32
-    )
+    image, padded, turned, _ = render([cells, np.pad(cells, ((1, 3), (2, 0))), np.rot90(cells), 3 - cells], "areas", 32)
     assert abs(image[..., 1].mean() / 255 - (cells == 2).mean()) < 0.005
     np.testing.assert_array_equal(image, padded)
     np.testing.assert_allclose(image, render([cells], "areas", 32)[0], atol=1)
@@ -41,7 +39,8 @@ def test_many_images_are_memory_mapped(monkeypatch):
     cells = [np.full((5, 5), 2, np.uint8)] * 3
     in_memory = render(cells, "areas", 8)
     monkeypatch.setattr(rendering, "_MOST_BYTES_IN_MEMORY", 100)
-    assert isinstance(mapped := render(cells, "areas", 8), np.memmap)
+    mapped = render(cells, "areas", 8)
+    assert isinstance(mapped, np.memmap)
     np.testing.assert_array_equal(mapped, in_memory)
 
 

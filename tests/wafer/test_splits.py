@@ -34,12 +34,8 @@ WAFERS = made_up(5400)
 
 def assert_nothing_crosses(wafers, protocol, seed):
     split = PROTOCOLS[protocol](wafers, seed)
-    keys = [lambda w: w.index, lambda w: (w.cells.shape, w.cells.tobytes())] + [lambda w: w.lot] * (
-        protocol != "paper"
-    )
-    for key, parts in itertools.product(
-        keys, itertools.combinations((split.train, split.validation, split.test), 2)
-    ):
+    keys = [lambda w: w.index, lambda w: (w.cells.shape, w.cells.tobytes())] + [lambda w: w.lot] * (protocol != "paper")
+    for key, parts in itertools.product(keys, itertools.combinations((split.train, split.validation, split.test), 2)):
         one, other = ({key(wafers[row]) for row in part} for part in parts)
         assert one and other and not one & other
 
@@ -60,16 +56,12 @@ def test_nor_on_the_real_maps(shared_data):
 def test_the_papers_split_is_300_100_100_of_eight_classes_drawn_by_the_seed():
     split = paper(WAFERS, 0)
     for part, count in ((split.train, 300), (split.validation, 100), (split.test, 100)):
-        assert Counter(WAFERS[row].label for row in part) == dict.fromkeys(
-            set(PATTERNS) - {"Near-full"}, count
-        )
+        assert Counter(WAFERS[row].label for row in part) == dict.fromkeys(set(PATTERNS) - {"Near-full"}, count)
     assert split.test.tolist() == paper(WAFERS, 0).test.tolist() != paper(WAFERS, 1).test.tolist()
 
 
 def test_the_official_test_set_is_exactly_the_marked_rows():
-    assert PROTOCOLS["official"](WAFERS, 0).test.tolist() == [
-        w.index for w in WAFERS if w.official_split == "Test"
-    ]
+    assert PROTOCOLS["official"](WAFERS, 0).test.tolist() == [w.index for w in WAFERS if w.official_split == "Test"]
 
 
 @pytest.mark.parametrize("lot", ["L0", "L1", "L2", "L3", "L4"])

@@ -16,9 +16,7 @@ def classify(
     paths: Paths,
     model: Model = None,
     form: FormatOption = Format.TABLE,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Also write a page to browse offline.")
-    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to browse offline.")] = None,
     pass_bins: PassBins = None,
     columns: Columns = None,
 ) -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -12,9 +13,9 @@ Rows = Sequence[Sequence[str]]
 """A table, header first."""
 
 
-def make_app(**options: object) -> typer.Typer:
+def make_app(**options: Any) -> typer.Typer:
     """A Typer app with plain help, which starts in a fraction of the time."""
-    return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, **options)  # type: ignore[arg-type]
+    return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, **options)
 
 
 def printable(text: str) -> str:

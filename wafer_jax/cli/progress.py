@@ -20,9 +20,7 @@ def training_progress(name: str) -> Iterator[Callable[[int, int, History], None]
         TaskProgressColumn(),
         TimeRemainingColumn(),
     )
-    with Progress(
-        *columns, console=console, disable=not console.is_terminal, speed_estimate_period=300
-    ) as bar:
+    with Progress(*columns, console=console, disable=not console.is_terminal, speed_estimate_period=300) as bar:
         task, told = bar.add_task(f"{name}: compiling", total=None), 0
 
         def update(done: int, total: int, history: History) -> None:
@@ -31,9 +29,7 @@ def training_progress(name: str) -> Iterator[Callable[[int, int, History], None]
                 bar.reset(task, total=total, completed=done)
             status = f"{name}: {bar.tasks[task].speed or 0:,.0f} maps/s"
             if history:
-                status += (
-                    f", epoch {len(history)}, validation accuracy {history[-1]['validation_accuracy']:.1%}"
-                )
+                status += f", epoch {len(history)}, validation accuracy {history[-1]['validation_accuracy']:.1%}"
             bar.update(task, completed=done, description=status)
             if bar.disable and len(history) > told:
                 told, left = len(history), bar.tasks[task].time_remaining

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from wafer_jax.wafer.map import WaferMap
 
 Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Wafer files, archives of them, or folders.")]
-PassBins = Annotated[
-    str | None, Option(metavar="1,2,C", help="The bins that pass, where a file does not say.")
-]
+PassBins = Annotated[str | None, Option(metavar="1,2,C", help="The bins that pass, where a file does not say.")]
 Columns = Annotated[str | None, Option(metavar="x=NAME,y=NAME,bin=NAME", help="A die list's columns.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped model.")]
 
@@ -26,9 +24,7 @@ class Reader:
     """Reads wafers, names on stderr what cannot be used, and remembers that for the exit status."""
 
     def __init__(self, pass_bins: str | None, columns: str | None) -> None:
-        self._pass_bins = (
-            pass_bins.split(",") if pass_bins else None
-        )
+        self._pass_bins = pass_bins.split(",") if pass_bins else None
         pairs = [pair.partition("=") for pair in columns.split(",")] if columns else []
         if not all(role.strip() and name.strip() for role, _, name in pairs):
             raise SettingError(f"--columns takes pairs such as x=Col,y=Row,bin=HBin, not {columns!r}")
@@ -44,11 +40,7 @@ class Reader:
     def _tell(self, note: str) -> None:
         if note not in self._notes and len(self._notes) <= _MOST_NOTES:
             self._notes.add(note)
-            say(
-                f"note: {note}"
-                if len(self._notes) <= _MOST_NOTES
-                else "note: further notes are left out here"
-            )
+            say(f"note: {note}" if len(self._notes) <= _MOST_NOTES else "note: further notes are left out here")
 
     def wafers(self, paths: Sequence[Path]) -> Iterator["WaferMap"]:
         """Every wafer that can be read, in order."""

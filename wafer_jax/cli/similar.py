@@ -12,9 +12,7 @@ from wafer_jax.cli.reading import Columns, Model, PassBins, Reader
 def similar(
     query: Annotated[Path, Argument(metavar="QUERY", help="A file; each wafer in it is looked up.")],
     among: Annotated[list[Path], Option(metavar="PATH...", help="The history: wafer files or folders.")],
-    more: Annotated[
-        list[Path] | None, Argument(hidden=True, metavar="")
-    ] = None,  # Click's options take one value
+    more: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,  # Click's options take one value
     top: Annotated[int, Option(min=1, max=1000, help="How many to list for each wafer.")] = 5,
     model: Model = None,
     form: FormatOption = Format.TABLE,

@@ -42,8 +42,7 @@ def train(
         scores = train_own_model(wafers, out, base, epochs, on_progress)
     print_table(class_table(scores))
     low, high = scores["accuracy_interval"]
-    print(
-        f"On held-out lots: accuracy {scores['accuracy']:.1%} ({low:.1%} to {high:.1%}), macro F1 {scores['macro_f1']:.1%}"
-    )
+    print(f"\nOn held-out lots: accuracy {scores['accuracy']:.1%} (95% interval: {low:.1%} to {high:.1%}),", end=" ")
+    print(f"macro F1 {scores['macro_f1']:.1%}")
     say(f"Use it with: wafer-jax classify --model {out} PATH...")
     reader.finish()

@@ -15,9 +15,7 @@ def novelty(embeddings: np.ndarray, references: np.ndarray) -> np.ndarray:
     """The mean cosine distance from each unit embedding to its three nearest unit references."""
     nearest = min(_NEIGHBOURS, len(references))
     parts = np.array_split(embeddings, len(embeddings) // 1024 + 1)
-    return np.concatenate(
-        [1 - np.partition(part @ references.T, -nearest)[:, -nearest:].mean(1) for part in parts]
-    )
+    return np.concatenate([1 - np.partition(part @ references.T, -nearest)[:, -nearest:].mean(1) for part in parts])
 
 
 def balanced_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:

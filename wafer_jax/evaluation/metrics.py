@@ -9,9 +9,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, r
 from wafer_jax.evaluation.page import percent
 
 
-def share_weights(
-    labels: np.ndarray, classes: Sequence[str], shares: Mapping[str, float] | None
-) -> np.ndarray:
+def share_weights(labels: np.ndarray, classes: Sequence[str], shares: Mapping[str, float] | None) -> np.ndarray:
     """A weight for each example that brings the classes to `shares`; all 1 without them."""
     if shares is None:
         return np.ones(len(labels))
@@ -41,15 +39,13 @@ def score(
         labels, predicted, labels=numbers, sample_weight=weights, zero_division=0
     )
     per_class: dict[str, Any] = dict.fromkeys(classes)
-    for i in np.flatnonzero(support):
+    for i in np.flatnonzero(support).tolist():
         alone = support[i] == len(labels)
         per_class[classes[i]] = {
             "precision": float(precision[i]),
             "recall": float(recall[i]),
             "f1": float(f1[i]),
-            "auc": None
-            if alone
-            else float(roc_auc_score(labels == i, probabilities[:, i], sample_weight=weights)),
+            "auc": None if alone else float(roc_auc_score(labels == i, probabilities[:, i], sample_weight=weights)),
             "support": int(support[i]),
         }
 

@@ -50,17 +50,13 @@ def confusion(counts: Sequence[Sequence[int]], classes: Sequence[str]) -> str:
 
 
 @rc_context({"text.parse_math": False})
-def roc_curves(
-    labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str], weights: np.ndarray
-) -> str:
+def roc_curves(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str], weights: np.ndarray) -> str:
     """Each class against the rest."""
     figure = Figure((5, 4.6), layout="constrained")
     axes = figure.subplots()
     if len(present := np.unique(labels)) > 1:
         for i in present:
-            axes.plot(
-                *roc_curve(labels == i, probabilities[:, i], sample_weight=weights)[:2], label=classes[i]
-            )
+            axes.plot(*roc_curve(labels == i, probabilities[:, i], sample_weight=weights)[:2], label=classes[i])
         axes.legend(frameon=False, loc="lower right")
     axes.set(xlabel="false positive rate", ylabel="true positive rate")
     return _picture(figure)

@@ -57,9 +57,7 @@ class _StandIn:
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type:
         if not _ALLOWED.fullmatch(f"{module}.{name}"):
-            raise UnrelatedFile(
-                f"is a pickle that names {module}.{name}, so is no plain table; nothing was run"
-            )
+            raise UnrelatedFile(f"is a pickle that names {module}.{name}, so is no plain table; nothing was run")
         return type(name, (_StandIn,), {"__slots__": ()})
 
 

@@ -68,9 +68,7 @@ def is_table(head: bytes) -> bool:
     return is_parquet(head) or is_workbook(head) or is_text(head)
 
 
-def read_rows(
-    path: str | Path, required: Sequence[str], optional: Sequence[str] = ()
-) -> list[dict[str, str]]:
+def read_rows(path: str | Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, str]]:
     """The rows of a table that has the `required` columns, as text under the names asked for.
 
     An optional column that the table lacks is left out of the rows. Every sheet that has the columns is read.
@@ -126,9 +124,7 @@ def find_tables(file: File, is_header: IsHeader) -> Iterator[Table]:
 def _heads_numbers(header: list[str], below: list[str]) -> bool:
     """Whether words set apart by spaces are a header, rather than a sentence that has the same words."""
     rows = (line.split() for line in below[:4])
-    return any(
-        len(row) == len(header) and sum(word.lstrip("-").isdigit() for word in row) > 1 for row in rows
-    )
+    return any(len(row) == len(header) and sum(word.lstrip("-").isdigit() for word in row) > 1 for row in rows)
 
 
 def _first_lines(file: File) -> Iterator[str]:

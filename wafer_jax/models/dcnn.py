@@ -21,9 +21,7 @@ class DCNN(nn.Module):
     def __call__(self, x: Array, train: bool = False) -> Array:
         """(n, size, size, 3) in 0 to 255 -> (n, classes) logits."""
         if x.shape[1] < 1 << self.stages:
-            raise SettingError(
-                f"{self.stages} stages need images of {1 << self.stages} px or more, not {x.shape[1]}"
-            )
+            raise SettingError(f"{self.stages} stages need images of {1 << self.stages} px or more, not {x.shape[1]}")
         he, glorot = nn.initializers.he_uniform(), nn.initializers.glorot_uniform()
         for stage in range(self.stages):
             x = nn.relu(Conv(16 << stage, (3, 3), kernel_init=he, dtype=self.dtype)(x))

@@ -31,9 +31,7 @@ def _patch_product(x: Array, kernel: Array, strides: tuple[int, int], padding: A
     x = lax.optimization_barrier(jnp.pad(x, ((0, 0), *padding, (0, 0))).transpose(3, 0, 1, 2))
     height, width = x.shape[2] - rows + 1, x.shape[3] - columns + 1
     shifts = [
-        x[:, :, i : i + height : strides[0], j : j + width : strides[1]]
-        for i in range(rows)
-        for j in range(columns)
+        x[:, :, i : i + height : strides[0], j : j + width : strides[1]] for i in range(rows) for j in range(columns)
     ]
     patches = jnp.concatenate(shifts)
     y = _weigh(patches.reshape(len(patches), -1), kernel.reshape(-1, features))
@@ -42,9 +40,7 @@ def _patch_product(x: Array, kernel: Array, strides: tuple[int, int], padding: A
 
 def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, **options: Any) -> Array:
     """`lax.conv_general_dilated`, by the quickest route for these shapes."""
-    dense = options["feature_group_count"] == 1 and {*options["lhs_dilation"], *options["rhs_dilation"]} == {
-        1
-    }
+    dense = options["feature_group_count"] == 1 and {*options["lhs_dilation"], *options["rhs_dilation"]} == {1}
     if jax.default_backend() == "cpu" and dense and x.dtype == jnp.float32 and len(x) >= _WINOGRAD_BATCH:
         if x.shape[-1] < _WIDE:
             return _patch_product(x, kernel, strides, padding)

@@ -35,9 +35,7 @@ _OVERLAP_ADD = np.hstack([_INPUT.T[1:5], [[1, 0], [0, 0], [0, 0], [0, 4]]])
 def _mix(matrix: np.ndarray, parts: Sequence[Array], axis: int) -> Array:
     """`matrix @ parts`, stacked along a new axis, skipping the zeros."""
     rows = [
-        functools.reduce(
-            operator.add, [weight * part for weight, part in zip(row, parts, strict=True) if weight]
-        )
+        functools.reduce(operator.add, [weight * part for weight, part in zip(row, parts, strict=True) if weight])
         for row in matrix.tolist()
     ]
     # Left to fuse with its neighbours, XLA computes each sum again for every use.

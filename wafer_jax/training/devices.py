@@ -16,9 +16,7 @@ def join_hosts() -> None:
     if "JAX_COORDINATOR_ADDRESS" in os.environ:
         # Under Slurm, MPI or on a TPU pod, JAX finds these two itself.
         hosts, host = (os.environ.get(name) for name in ("WAFER_JAX_HOSTS", "WAFER_JAX_HOST"))
-        jax.distributed.initialize(
-            num_processes=int(hosts) if hosts else None, process_id=int(host) if host else None
-        )
+        jax.distributed.initialize(num_processes=int(hosts) if hosts else None, process_id=int(host) if host else None)
 
 
 def on_cpu() -> bool:
@@ -43,18 +41,14 @@ class Layout:
 
 def place(tree: Any, sharding: NamedSharding) -> Any:
     """Put host arrays on the devices. Each host reads only its own devices' parts."""
-    return jax.tree.map(
-        lambda x: jax.make_array_from_callback(x.shape, sharding, np.asarray(x).__getitem__), tree
-    )
+    return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, np.asarray(x).__getitem__), tree)
 
 
 def describe() -> dict[str, Any]:
     """The hardware and versions, to stand beside a figure."""
     processor, cpuinfo = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
     if cpuinfo.exists():
-        names = (
-            line.split(":")[1].strip() for line in cpuinfo.read_text().splitlines() if "model name" in line
-        )
+        names = (line.split(":")[1].strip() for line in cpuinfo.read_text().splitlines() if "model name" in line)
         processor = next(names, processor)
     device = f"{processor}, {os.cpu_count()} cores"
     if not on_cpu():

@@ -22,9 +22,7 @@ Block = tuple[np.ndarray, np.ndarray]
 """Rows and their weights, both (steps, batch)."""
 
 
-def epoch_blocks(
-    seed: int, epoch: int, count: int, batch_size: int, width: int, steps_a_block: int
-) -> list[Block]:
+def epoch_blocks(seed: int, epoch: int, count: int, batch_size: int, width: int, steps_a_block: int) -> list[Block]:
     """Every row once, shuffled by seed and epoch alone, in batches padded to `width`.
 
     Padding repeats real rows, at weight 0, so that it does not distort batch statistics.
@@ -35,10 +33,7 @@ def epoch_blocks(
         order[places % count],
         ((places < count) & (np.arange(width) < batch_size)).astype(np.float32),
     )
-    return [
-        (rows[i : i + steps_a_block], weights[i : i + steps_a_block])
-        for i in range(0, len(rows), steps_a_block)
-    ]
+    return [(rows[i : i + steps_a_block], weights[i : i + steps_a_block]) for i in range(0, len(rows), steps_a_block)]
 
 
 def _tfdata(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iterator[Batches]:

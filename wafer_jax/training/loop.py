@@ -51,9 +51,7 @@ class Trained(NamedTuple):
 
 def best_epoch(history: History) -> int:
     """From 0. Of equally accurate epochs, the one with the lower validation loss."""
-    return max(
-        range(len(history)), key=lambda i: (history[i]["validation_accuracy"], -history[i]["validation_loss"])
-    )
+    return max(range(len(history)), key=lambda i: (history[i]["validation_accuracy"], -history[i]["validation_loss"]))
 
 
 def train(
@@ -85,9 +83,7 @@ def train(
         began -= history[-1]["seconds"]
 
     def blocks(epoch: int) -> list[Any]:
-        return epoch_blocks(
-            seed, epoch, count, recipe.batch_size, layout.pad(recipe.batch_size), steps_a_dispatch()
-        )
+        return epoch_blocks(seed, epoch, count, recipe.batch_size, layout.pad(recipe.batch_size), steps_a_dispatch())
 
     epochs, blocks_an_epoch = range(len(history), recipe.epochs), len(blocks(0))
     feed = FEEDS[session.feed](examples, itertools.chain.from_iterable(map(blocks, epochs)), layout)
@@ -99,9 +95,7 @@ def train(
         for block, batches in enumerate(itertools.islice(feed, blocks_an_epoch), 1):
             state, total = steps(state, batches)
             totals.append(total.block_until_ready() if on_cpu() else total)
-            session.on_progress(
-                count * epoch + count * block // blocks_an_epoch, count * recipe.epochs, history
-            )
+            session.on_progress(count * epoch + count * block // blocks_an_epoch, count * recipe.epochs, history)
         loss, hits, weight = np.sum(jax.device_get(totals), 0).tolist()
         scores = _validate(forward(state.variables, validation.images), validation.labels)
         if not math.isfinite(loss + scores["validation_loss"]):
@@ -113,9 +107,7 @@ def train(
             {"loss": loss / weight, "accuracy": hits / weight, **scores, "seconds": time.monotonic() - began}
         )
         if best_epoch(history) == epoch:
-            best = place(
-                jax.tree.map(np.array, state.variables), layout.copied
-            )  # a copy: the state gets donated
+            best = place(jax.tree.map(np.array, state.variables), layout.copied)  # a copy: the state gets donated
         due = time.monotonic() - saved >= session.seconds_between_saves or epoch + 1 == recipe.epochs
         if checkpoints and (multihost_utils.broadcast_one_to_all(due) if jax.process_count() > 1 else due):
             checkpoints.save(epoch + 1, {"state": state, "best": best}, {"history": history})

@@ -9,6 +9,8 @@ import optax
 from wafer_jax.errors import SettingError, choose
 from wafer_jax.models import PRECISIONS
 
+_LARGEST_IMAGE = 1024
+
 
 def _kernels(params: optax.Params) -> optax.Params:
     return jax.tree.map_with_path(lambda path, _: path[-1].key == "kernel", params)
@@ -19,29 +21,12 @@ def _adam(rate: optax.Schedule, decay: float) -> optax.GradientTransformation:
 
 
 def _sgd(rate: optax.Schedule, decay: float) -> optax.GradientTransformation:
-    return optax.chain(
-        optax.trace(0.9), optax.add_decayed_weights(decay, _kernels), optax.scale_by_learning_rate(rate)
-    )
-
-
-def _muon(rate: optax.Schedule, decay: float) -> optax.GradientTransformation:
-    """Orthogonalised updates for convolution kernels, scaled like Adam's, and Adam for the rest."""
-    as_matrix = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
-    return optax.contrib.muon(
-        rate,
-        beta=0.9,
-        weight_decay=decay,
-        consistent_rms=0.2,
-        muon_weight_dimension_numbers=lambda params: jax.tree.map(
-            lambda weight: as_matrix if weight.ndim == 4 else None, params
-        ),
-    )
+    return optax.chain(optax.trace(0.9), optax.add_decayed_weights(decay, _kernels), optax.scale_by_learning_rate(rate))
 
 
 OPTIMIZERS: dict[str, Callable[[optax.Schedule, float], optax.GradientTransformation]] = {
     "adam": _adam,
     "sgd": _sgd,
-    "muon": _muon,
 }
 
 
@@ -70,6 +55,8 @@ class Recipe:
         for name in ("learning_rate", "batch_size", "epochs", "image_size"):
             if not getattr(self, name) > 0:
                 raise SettingError(f"the {name.replace('_', ' ')} must be above 0, not {getattr(self, name)}")
+        if self.image_size > _LARGEST_IMAGE:
+            raise SettingError(f"the image size can be at most {_LARGEST_IMAGE}, not {self.image_size}")
 
     def make_optimizer(self, steps: int) -> optax.GradientTransformation:
         """The optimiser for a run of `steps` steps."""

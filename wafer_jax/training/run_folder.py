@@ -37,9 +37,7 @@ def _held(folder: Path) -> dict[str, Any] | None:
 def _check(folder: Path, identity: dict[str, Any]) -> None:
     if (held := _held(folder)) is not None:
         if differing := sorted(key for key in held | identity if held.get(key) != identity.get(key)):
-            raise InputError(
-                f"{folder} holds a different run (other {', '.join(differing)}): choose another --out"
-            )
+            raise InputError(f"{folder} holds a different run (other {', '.join(differing)}): choose another --out")
     elif any(path.name not in (_LOCK, _OWNER + _PARTIAL) for path in folder.iterdir()):
         raise InputError(f"{folder} holds other files: choose a new or empty folder for --out")
 

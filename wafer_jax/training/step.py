@@ -69,12 +69,8 @@ def make_steps(
 
         def objective(params: Any) -> tuple[Array, tuple[Array, Any]]:
             variables = {**state.variables, "params": params}
-            logits, changed = model.apply(
-                variables, images, True, mutable="batch_stats", rngs={"dropout": dropout_key}
-            )
-            targets = optax.smooth_labels(
-                jax.nn.one_hot(batch.labels, logits.shape[-1]), recipe.label_smoothing
-            )
+            logits, changed = model.apply(variables, images, True, mutable="batch_stats", rngs={"dropout": dropout_key})
+            targets = optax.smooth_labels(jax.nn.one_hot(batch.labels, logits.shape[-1]), recipe.label_smoothing)
             loss = (optax.softmax_cross_entropy(logits, targets) * batch.weights).sum() / weight
             if recipe.l2:
                 loss += recipe.l2 * sum(jnp.square(w).sum() for w in jax.tree.leaves(params) if w.ndim == 4)
@@ -85,9 +81,7 @@ def make_steps(
         updates, optimizer_state = optimizer.update(grads, state.optimizer, params)
         variables = {**changed, "params": optax.apply_updates(params, updates)}
         hits = ((logits.argmax(-1) == batch.labels) * batch.weights).sum()
-        return State(state.step + 1, state.key, variables, optimizer_state), jnp.stack(
-            [loss * weight, hits, weight]
-        )
+        return State(state.step + 1, state.key, variables, optimizer_state), jnp.stack([loss * weight, hits, weight])
 
     def steps(state: State, batches: Batches) -> tuple[State, Array]:
         state, totals = jax.lax.scan(step, state, batches)

@@ -7,10 +7,10 @@ from jax import Array
 
 
 def turn_and_flip(key: Array, images: Array) -> Array:
-    """Mirror half of (n, size, size, channels); turn half by quarter turns, which are exact, and half freely."""
+    """Mirror half of (n, size, size, channels); turn most by exact quarter turns, and a quarter freely."""
     count, size, _, channels = images.shape
     mirror, free, turn = jax.random.uniform(key, (3, count, 1, 1))
-    angle = jnp.where(free < 0.5, 4 * turn, jnp.floor(4 * turn)) * (np.pi / 2)
+    angle = jnp.where(free < 0.25, 4 * turn, jnp.floor(4 * turn)) * (np.pi / 2)
     cos, sin, middle = jnp.cos(angle), jnp.sin(angle), (size - 1) / 2
     down = np.arange(size, dtype=np.float32)[:, None] - middle
     across = down.T * jnp.where(mirror < 0.5, 1, -1)

@@ -188,6 +188,6 @@ class WaferClassifier:
 
     def predict(self, wafers: Iterable[WaferMap | ArrayLike] | WaferMap) -> list[Prediction]:
         """A prediction for each wafer, or 2-D array of 0 (no die), 1 (pass) and 2 (fail). One alone will do."""
-        each = [wafers] if isinstance(wafers, WaferMap) or getattr(wafers, "ndim", None) == 2 else wafers
+        each: Any = [wafers] if isinstance(wafers, WaferMap) or getattr(wafers, "ndim", None) == 2 else wafers
         maps = (w if isinstance(w, WaferMap) else wafer_from_array(w, index=i) for i, w in enumerate(each))
         return list(self.stream(maps))

@@ -25,12 +25,10 @@ _MOST_REFERENCES = 2048
 _FAMILIAR_SHARE = 0.97
 
 
-def default_recipe(training_maps: int, images_seen: int = 120_000) -> Recipe:
+def default_recipe(training_maps: int, images_seen: int = 96_000) -> Recipe:
     """DieNet's recipe. The more maps, the fewer epochs they need."""
-    epochs = int(np.clip(round(images_seen / training_maps), 8, 50))
-    return Recipe(
-        "muon", 4e-3, 32, epochs, 64, one_cycle=True, weight_decay=0.1, label_smoothing=0.1, augment=True
-    )
+    epochs = int(np.clip(round(images_seen / training_maps), 8, 40))
+    return Recipe("adam", 3e-3, 32, epochs, 64, one_cycle=True, weight_decay=0.1, label_smoothing=0.1, augment=True)
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,7 @@ def data_hash(wafers: Sequence[WaferMap]) -> str:
     """Changes with any die, label, lot or position, and not with the file's name or format."""
     digest = hashlib.sha256()
     for wafer in wafers:
-        digest.update(
-            repr((wafer.index, wafer.cells.shape, wafer.label, wafer.lot, wafer.official_split)).encode()
-        )
+        digest.update(repr((wafer.index, wafer.cells.shape, wafer.label, wafer.lot, wafer.official_split)).encode())
         digest.update(wafer.cells.tobytes())
     return digest.hexdigest()
 
@@ -69,34 +65,24 @@ def _adapt(base: WaferClassifier, classes: Sequence[str], fresh: dict[str, Any])
     for new, label in enumerate(classes):
         if label in base.card.classes:
             for name, weights in head.items():
-                weights[..., new] = base.variables["params"]["head"][name][
-                    ..., base.card.classes.index(label)
-                ]
+                weights[..., new] = base.variables["params"]["head"][name][..., base.card.classes.index(label)]
     return {**base.variables, "params": {**base.variables["params"], "head": head}}
 
 
-def _calibrate(
-    raw: WaferClassifier, examples: Examples, validation: Examples, split: Split
-) -> WaferClassifier:
+def _calibrate(raw: WaferClassifier, examples: Examples, validation: Examples, split: Split) -> WaferClassifier:
     """Choose the scaling of the logits, and the two thresholds for review, on the validation maps."""
     images, labels = validation
     weights, prior = share_weights(labels, split.classes, split.shares), None
     if split.shares:
-        prior = np.log(
-            [split.shares[name] / max(count, 1) for name, count in raw.card.trained_on["maps"].items()]
-        )
+        prior = np.log([split.shares[name] / max(count, 1) for name, count in raw.card.trained_on["maps"].items()])
     temperature, shift = fit_scaling(raw.run(images).logits.astype(float), labels, weights, prior)
     raw.card = replace(raw.card, temperature=temperature, shift=shift.tolist())
     references = raw.run(examples.images[balanced_sample(examples.labels, _MOST_REFERENCES, seed=0)]).embeddings
     seen = raw.assess(images)
     # Each class counts alike here, or the bar would be set by plain wafers and flag every patterned one.
     evenly = share_weights(labels, split.classes, dict.fromkeys(split.classes, 1))
-    familiar = np.quantile(
-        novelty(seen.embeddings, references), _FAMILIAR_SHARE, weights=evenly, method="inverted_cdf"
-    )
-    raw.card = replace(
-        raw.card, sure=sure_threshold(seen.probabilities, labels, weights), familiar=float(familiar)
-    )
+    familiar = np.quantile(novelty(seen.embeddings, references), _FAMILIAR_SHARE, weights=evenly, method="inverted_cdf")
+    raw.card = replace(raw.card, sure=sure_threshold(seen.probabilities, labels, weights), familiar=float(familiar))
     raw.references = references
     return raw
 
@@ -130,7 +116,5 @@ def fit(
         "recipe": asdict(recipe),
     }
     no_shift = [0.0] * len(classes)
-    card = Card(
-        setup.model, [*classes], setup.rendering, recipe.image_size, recipe.augment, no_shift, trained_on
-    )
+    card = Card(setup.model, [*classes], setup.rendering, recipe.image_size, recipe.augment, no_shift, trained_on)
     return _calibrate(WaferClassifier(card, variables, np.empty(0)), examples, validation, split), history

@@ -51,15 +51,9 @@ def trainable(wafers: Sequence[WaferMap], known_classes: Sequence[str], tell: Te
         raise InputError("no wafer has a label: give --labels, a table of source, index and pattern")
     if unlabelled := len(wafers) - written.total():
         tell(f"left out: {unlabelled:,} wafers with no label")
-    spelling = {
-        _plain(name): name for name in (*sorted(written, key=written.__getitem__), *PATTERNS, *known_classes)
-    }
+    spelling = {_plain(name): name for name in (*sorted(written, key=written.__getitem__), *PATTERNS, *known_classes)}
     labelled = [replace(wafer, label=spelling[_plain(wafer.label)]) for wafer in wafers if wafer.label]
-    rare = {
-        name: n for name, n in Counter(wafer.label for wafer in labelled).items() if n < FEWEST_MAPS_A_CLASS
-    }
+    rare = {name: n for name, n in Counter(wafer.label for wafer in labelled).items() if n < FEWEST_MAPS_A_CLASS}
     for name, count in rare.items():
-        tell(
-            f"left out: the class {name}, which has {count} of the {FEWEST_MAPS_A_CLASS} wafers that a class needs"
-        )
+        tell(f"left out: the class {name}, which has {count} of the {FEWEST_MAPS_A_CLASS} wafers that a class needs")
     return [wafer for wafer in labelled if wafer.label not in rare]

@@ -21,9 +21,7 @@ _MOST_FAILURES, _STACK_SIZE = 20, 64
 @dataclass
 class _Lot:
     patterns: Counter[str] = field(default_factory=Counter)
-    passes_and_fails: np.ndarray = field(
-        default_factory=lambda: np.zeros((_STACK_SIZE, _STACK_SIZE, 2), np.float32)
-    )
+    passes_and_fails: np.ndarray = field(default_factory=lambda: np.zeros((_STACK_SIZE, _STACK_SIZE, 2), np.float32))
 
 
 class Report:
@@ -56,9 +54,7 @@ class Report:
             }
             if prediction.pattern not in (None, "none"):
                 shown["image"] = self._classifier.render([wafer])[0]
-            (heapq.heapreplace if full else heapq.heappush)(
-                self._kept, (priority, self._patterns.total(), shown)
-            )
+            (heapq.heapreplace if full else heapq.heappush)(self._kept, (priority, self._patterns.total(), shown))
 
     def _stack(self, name: str, prediction: Prediction) -> None:
         if name not in self._lots and len(self._lots) == MOST_LOTS:
@@ -78,15 +74,11 @@ class Report:
                 shown["heat"] = heat_picture(heat)
         notices = [f"Not used: {failure}" for failure in failures[:_MOST_FAILURES]]
         if len(failures) > _MOST_FAILURES:
-            notices.append(
-                f"{len(failures) - _MOST_FAILURES:,} more could not be used; the command named each."
-            )
+            notices.append(f"{len(failures) - _MOST_FAILURES:,} more could not be used; the command named each.")
         if total > len(wafers):
             which = "all flagged wafers and a random sample of the rest"
             which = which if flagged <= len(wafers) else "a random sample of the flagged wafers"
-            notices.append(
-                f"The gallery shows {len(wafers):,} of {total:,}: {which}. The Pareto counts them all."
-            )
+            notices.append(f"The gallery shows {len(wafers):,} of {total:,}: {which}. The Pareto counts them all.")
         if self._more_lots:
             notices.append(f"Only the first {MOST_LOTS} lots are stacked.")
         lots = [

@@ -15,17 +15,13 @@ def find_similar(
     classifier: WaferClassifier, queries: Sequence[WaferMap], history: Iterable[WaferMap], top: int
 ) -> Iterator[dict[str, Any]]:
     """Each query's `top` matches, best first. A wafer never matches itself; `history` is read once, in chunks."""
-    wanted = np.concatenate(
-        [classifier.run(classifier.render(chunk)).embeddings for chunk in chunks(queries)]
-    )
+    wanted = np.concatenate([classifier.run(classifier.render(chunk)).embeddings for chunk in chunks(queries)])
     query_at = {wafer.origin(): row for row, wafer in enumerate(queries)}
     best, matches = np.full((len(queries), top), -np.inf), np.full((len(queries), top), None)
     for chunk in chunks(history):
         seen = classifier.assess(classifier.render(chunk))
         patterns = (classifier.card.classes[number] for number in seen.probabilities.argmax(1))
-        found = np.array(
-            [{**wafer.identity(), "pattern": p} for wafer, p in zip(chunk, patterns, strict=True)]
-        )
+        found = np.array([{**wafer.identity(), "pattern": p} for wafer, p in zip(chunk, patterns, strict=True)])
         as_query = np.array([query_at.get(wafer.origin(), -1) for wafer in chunk])
         for rows in np.array_split(np.arange(len(queries)), len(queries) // _QUERIES_AT_ONCE + 1):
             likeness = np.where(rows[:, None] == as_query, -np.inf, wanted[rows] @ seen.embeddings.T)

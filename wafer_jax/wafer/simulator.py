@@ -103,9 +103,7 @@ _CHANCES: dict[str, Callable[[Generator, np.ndarray], np.ndarray | float]] = {
 def simulate_wafer(rng: Generator, pattern: str, dies: float, aspect: float, background: float) -> Cells:
     """A round wafer of about `dies` dies, each `aspect` times as wide as high, of which `background` fail anyway."""
     across = np.sqrt(4 * dies / np.pi)
-    rows, columns = (
-        (np.arange(n) + 0.5) / n * 2 - 1 for n in (round(across * aspect**s) for s in (0.5, -0.5))
-    )
+    rows, columns = ((np.arange(n) + 0.5) / n * 2 - 1 for n in (round(across * aspect**s) for s in (0.5, -0.5)))
     place = columns + 1j * rows[:, None]
     on_wafer = np.abs(place) <= 1
     if rng.random() < 0.25:  # a flat

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
@@ -15,7 +14,7 @@ from wafer_jax.errors import InputError
 from wafer_jax.wafer.map import PATTERNS, WaferMap
 from wafer_jax.wafer.render import trim
 
-Rows = NDArray[np.intp]
+Rows = np.ndarray
 
 NATURAL_COUNTS = dict(zip(PATTERNS, (4294, 555, 5189, 9680, 3593, 149, 866, 1193, 147431), strict=True))
 """Of all WM-811K's labelled maps."""
@@ -54,21 +53,22 @@ def _classes(wafers: Sequence[WaferMap]) -> tuple[str, ...]:
     return classes
 
 
+def _keys(wafer: WaferMap) -> list[object]:
+    """What a wafer must not share with one in another part."""
+    return [_content(wafer)] if wafer.lot is None else [_content(wafer), wafer.lot]
+
+
 def _groups(wafers: Sequence[WaferMap]) -> Rows:
     """Number the wafers so that those of one lot, and identical maps, share a number."""
     first: dict[object, int] = {}
-    links = [
-        (row, first.setdefault(key, row))
-        for row, wafer in enumerate(wafers)
-        for key in (wafer.lot, _content(wafer))
-        if key is not None
-    ]
+    links = [(row, first.setdefault(key, row)) for row, wafer in enumerate(wafers) for key in _keys(wafer)]
     graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(wafers),) * 2)
     return connected_components(graph, directed=False)[1]
 
 
-def _hold_out(wafers: Sequence[WaferMap], groups: Rows, parts: int, seed: int) -> list[Rows]:
+def _hold_out(wafers: Sequence[WaferMap], parts: int, seed: int) -> list[Rows]:
     """Rows to train on, then `parts` held-out fifths: no group is in two, and training has every class."""
+    groups = _groups(wafers) if wafers else np.arange(0)
     if (count := len(set(groups))) <= parts:
         raise InputError(f"a split by lot needs {parts + 1} lots that share no identical map, not {count}")
     labels = np.array([wafer.label for wafer in wafers])
@@ -95,16 +95,14 @@ def paper(wafers: Sequence[WaferMap], seed: int) -> Split:
             rows.append(row)
     _require([wafers[row] for rows in drawn.values() for row in rows], classes, PAPER_MAPS_A_CLASS)
     fifths = [PAPER_MAPS_A_CLASS * 3 // 5, PAPER_MAPS_A_CLASS * 4 // 5]
-    train, validation, test = (
-        np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), fifths)
-    )
+    train, validation, test = (np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), fifths))
     return Split(classes, train, validation, test)
 
 
 def by_lot(wafers: Sequence[WaferMap], seed: int) -> Split:
     """About 60/20/20, with no lot and no identical map in two parts."""
     classes = _classes(wafers)
-    train, validation, test = _hold_out(wafers, _groups(wafers), 2, seed)
+    train, validation, test = _hold_out(wafers, 2, seed)
     return Split(classes, train, validation, test)
 
 
@@ -116,23 +114,17 @@ def lots(wafers: Sequence[WaferMap], seed: int) -> Split:
 
 def official(wafers: Sequence[WaferMap], seed: int) -> Split:
     """WM-811K's own Training and Test, with a fifth of Training's lots to validate."""
-    sides = np.array([(wafer.official_split or "").lower() for wafer in wafers])
-    training, test = np.flatnonzero(sides == "training"), np.flatnonzero(sides == "test")
-    if not len(training) or not len(test):
-        raise InputError("the official protocol needs an official_split column with Training and Test rows")
-    classes, groups = _classes(wafers), _groups(wafers)
-    tested_lots = {wafers[row].lot for row in test} - {None}
-    tested_maps = {_content(wafers[row]) for row in test}
-    training = np.array(
-        [
-            row
-            for row in training
-            if wafers[row].lot not in tested_lots and _content(wafers[row]) not in tested_maps
-        ],
-        np.intp,
+    training, test = (
+        [row for row, wafer in enumerate(wafers) if (wafer.official_split or "").lower() == side]
+        for side in ("training", "test")
     )
-    train, validation = _hold_out([wafers[row] for row in training], groups[training], 1, seed)
-    return Split(classes, training[train], training[validation], test)
+    if not training or not test:
+        raise InputError("the official protocol needs an official_split column with Training and Test rows")
+    classes = _classes(wafers)
+    tested = {key for row in test for key in _keys(wafers[row])}
+    training = [row for row in training if tested.isdisjoint(_keys(wafers[row]))]
+    train, validation = (np.array(training)[rows] for rows in _hold_out([wafers[row] for row in training], 1, seed))
+    return Split(classes, train, validation, np.array(test))
 
 
 PROTOCOLS: dict[str, Callable[[Sequence[WaferMap], int], Split]] = {

@@ -66,8 +66,7 @@ def _converted(pickle: File, path: Path) -> Iterator[WaferMap]:
             if error.errno is None:
                 raise
             raise InputError(
-                f"cannot be converted into {table.parent} ({error.strerror}); "
-                "set WAFER_JAX_CACHE to another folder"
+                f"cannot be converted into {table.parent} ({error.strerror}); set WAFER_JAX_CACHE to another folder"
             ) from None
     with blaming(f"its cached copy {table}"), table.open("rb") as stream:
         yield from map_table.read(replace(pickle, stream=stream, packed=False))

@@ -33,9 +33,7 @@ def test_stacks(read, array):
 
 def test_npz_passes_over_its_labels(read):
     content, skipped = io.BytesIO(), []
-    np.savez_compressed(
-        content, labels=np.eye(8)[np.zeros(200, int)], maps=STACK, names=["a", "b"], one=WAFER
-    )
+    np.savez_compressed(content, labels=np.eye(8)[np.zeros(200, int)], maps=STACK, names=["a", "b"], one=WAFER)
     wafers = read(content.getvalue(), name="a.npz", on_skip=skipped.append)
     assert [(w.source.rpartition("/")[2], w.index) for w in wafers] == [
         ("maps.npy", 0),

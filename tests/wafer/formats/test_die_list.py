@@ -29,9 +29,7 @@ def test_headings_and_separators(cells, header, separator):
         separated(PLAIN, "   "),
         separated([HEADER, *((f"{x},0", f"{y},00", f"0{code}") for x, y, code in dies(WAFER))], ";"),
         separated([HEADER, *((x * 5, y * 3, code) for x, y, code in dies(WAFER))]),
-        separated(
-            [("Sort results, final",), (), HEADER, ("die", "die", ""), *dies(WAFER), (), ("Total", "", 9)]
-        ),
+        separated([("Sort results, final",), (), HEADER, ("die", "die", ""), *dies(WAFER), (), ("Total", "", 9)]),
         separated([*PLAIN[:50], ("", "", ""), *PLAIN, (0, 0, ""), (1, 1, "untested")]),
         separated([("col", "row", "bin"), *((x, -y, code) for x, y, code in dies(WAFER))]),
     ],
@@ -64,9 +62,7 @@ def test_a_row_of_totals_is_no_wafer_and_a_title_no_id(read):
 
 
 def test_a_verdict_outranks_the_bin_but_not_the_user(cells, read):
-    text = separated(
-        [(*HEADER, "pf"), *((x, y, code, "FP"[code == 7]) for x, y, code in dies(WAFER, (7, 1)))]
-    )
+    text = separated([(*HEADER, "pf"), *((x, y, code, "FP"[code == 7]) for x, y, code in dies(WAFER, (7, 1)))])
     assert cells(text) == WAFER.tolist()
     assert read(text, pass_bins=[1, 7])[0].fails == 0
 
@@ -114,9 +110,7 @@ def test_ids_are_text_and_belong_to_their_lot(read):
 @pytest.mark.parametrize(
     "content",
     [
-        separated(
-            [("Lot: A",), ("Wafer", "W1"), *PLAIN, (), ("Lot", "A1", "Wafer", "W2"), HEADER, *dies(OTHER)]
-        ),
+        separated([("Lot: A",), ("Wafer", "W1"), *PLAIN, (), ("Lot", "A1", "Wafer", "W2"), HEADER, *dies(OTHER)]),
         xlsx(about=[["notes"]], W1=PLAIN, W2=[HEADER, *dies(OTHER)]),
         separated(
             [("wafer", *HEADER)]

@@ -87,9 +87,7 @@ def test_damage_gives_wafers_or_one_line(read, name):
         content, errors = bytearray(sound), []
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(content))
-            content[at : at + chance.randint(0, 3)] = chance.choice(
-                [chance.randbytes(1), b"", b"99999", b"\n"]
-            )
+            content[at : at + chance.randint(0, 3)] = chance.choice([chance.randbytes(1), b"", b"99999", b"\n"])
         assert read(bytes(content), on_error=errors.append) or errors
         assert all(str(error).isprintable() for error in errors)
 
@@ -99,9 +97,7 @@ def test_a_folder_is_read_in_order_past_bad_and_unrelated_files(tmp_path):
     files = {
         ".hidden": sinf(WAFER).encode(),
         "a.stdf": WRITERS["stdf"](WAFER)[:20],
-        "b.zip": zipped(
-            one=sinf(WAFER) + sinf(OTHER, wafer="02"), summary="Bin,Count\n1,9\n", two=sinf(WAFER)
-        ),
+        "b.zip": zipped(one=sinf(WAFER) + sinf(OTHER, wafer="02"), summary="Bin,Count\n1,9\n", two=sinf(WAFER)),
         "c.stdf": b"",
         "deep/d": npy(WAFER),
         "notes.md": b"The tester logs x y and bin for each die.\n" * 9,

@@ -34,16 +34,12 @@ def test_the_same_id_in_another_lot_and_wafers_with_no_id_stay_apart(read):
 @pytest.mark.parametrize("into_record", [0, 2, 9])
 def test_a_cut_wafer_is_named_and_the_finished_one_kept(read, into_record):
     dies = R.dies(OTHER)
-    whole, cut = read(
-        R.start() + R.wafer("01", WAFER) + R.wir("02") + b"".join(dies[:200]) + dies[200][:into_record]
-    )
+    whole, cut = read(R.start() + R.wafer("01", WAFER) + R.wir("02") + b"".join(dies[:200]) + dies[200][:into_record])
     assert (whole.cells.tolist(), whole.problem) == (WAFER.tolist(), None)
     assert (cut.wafer, cut.problem.startswith("incomplete")) == ("02", True)
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda data: gzip.compress(data)[:-300], lambda data: data[:-900] + bytes(9999)]
-)
+@pytest.mark.parametrize("damage", [lambda data: gzip.compress(data)[:-300], lambda data: data[:-900] + bytes(9999)])
 def test_a_cut_gzip_or_a_tail_of_zeros_keeps_the_finished_wafer(read, damage):
     wafers = read(damage(stdf_bytes({"01": WAFER, "02": OTHER})))
     assert [wafer.problem is None for wafer in wafers] == [True, False]
@@ -105,9 +101,7 @@ def test_dies_with_no_coordinates(read):
     lost = [R.prr(-32768, -32768, 5, FAILED)] * 3
     with pytest.raises(InputError, match="coordinates"):
         read(file(*lost))
-    wafers = read(
-        file(R.wir("01"), *R.dies(WAFER), *lost, R.wrr("01", 0), R.wir("02"), *lost, R.wrr("02", 3))
-    )
+    wafers = read(file(R.wir("01"), *R.dies(WAFER), *lost, R.wrr("01", 0), R.wir("02"), *lost, R.wrr("02", 3)))
     assert (wafers[0].cells.tolist(), wafers[0].note) == (
         WAFER.tolist(),
         "3 results with no coordinates are left out",

@@ -46,9 +46,7 @@ LAYOUTS = {
     "untested symbols": text(rows(RINGED, ".15#")),
     "untested letter": text(f"Tested: {PASSES + FAILS}", rows(RINGED, ".15M")),
     "symbols as bins": text("Good bin: /", rows(WAFER, "./X")),
-    "rulers": text(
-        "    " + "0" * 21, "    " + TENS, "    " + UNITS, " ", numbered(rows(WAFER, " 15"), "{:03} ")
-    ),
+    "rulers": text("    " + "0" * 21, "    " + TENS, "    " + UNITS, " ", numbered(rows(WAFER, " 15"), "{:03} ")),
     "column rulers only": text(TENS, UNITS, rows(WAFER), TENS, UNITS),
     "barred": text("   +" + "-" * 21, numbered([f"{row}|" for row in rows(WAFER)], "{:3}|")),
     "left-aligned labels": text(numbered([row.rstrip() for row in rows(WAFER, " 15")], "{:<3}")),

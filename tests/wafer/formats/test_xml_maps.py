@@ -50,22 +50,15 @@ def test_xml_in_its_declared_encoding(read):
         assert read(text.encode(encoding))[0].lot == "Lé"
 
 
-@pytest.mark.parametrize(
-    ("axes", "right", "up"), [("UpRight", 1, 1), ("DownLeft", -1, -1), ("DownRight", 1, -1)]
-)
+@pytest.mark.parametrize(("axes", "right", "up"), [("UpRight", 1, 1), ("DownLeft", -1, -1), ("DownRight", 1, -1)])
 def test_e142_coordinates(cells, axes, right, up):
-    data = "".join(
-        f'<BinCode X="{right * x}" Y="{up * y}">{code}</BinCode>' for x, y, code in dies(WAFER, "PX")
-    )
+    data = "".join(f'<BinCode X="{right * x}" Y="{up * y}">{code}</BinCode>' for x, y, code in dies(WAFER, "PX"))
     assert cells(e142(WAFER, data=data, settings=f'AxisDirection="{axes}"')) == WAFER.tolist()
 
 
 def test_e142_runs_and_single_arrays(cells):
     lines = rows(WAFER, ".PX")
-    runs = [
-        f'<BinCode X="{row.count(".") // 2}" Y="{-n}">{row.strip(".")}</BinCode>'
-        for n, row in enumerate(lines)
-    ]
+    runs = [f'<BinCode X="{row.count(".") // 2}" Y="{-n}">{row.strip(".")}</BinCode>' for n, row in enumerate(lines)]
     assert cells(e142(WAFER, data="".join(runs))) == WAFER.tolist()
     assert cells(e142(WAFER, data=f"<BinCode>{''.join(lines)}</BinCode>")) == WAFER.tolist()
 

@@ -30,9 +30,7 @@ def bin_code(text: str) -> str:
 
 def cut_codes(text: str, digits: int) -> list[str]:
     """Bins that are written one after another, each of so many characters."""
-    return (
-        list(text) if digits == 1 else [text[start : start + digits] for start in range(0, len(text), digits)]
-    )
+    return list(text) if digits == 1 else [text[start : start + digits] for start in range(0, len(text), digits)]
 
 
 def quality(words: str) -> int | None:

@@ -17,9 +17,7 @@ def as_cells(values: ArrayLike) -> Cells:
     except ValueError:
         raise InputError("has rows of different lengths") from None
     if array.ndim != 2 or array.dtype.kind not in "biuf":
-        raise InputError(
-            f"has shape {array.shape} and type {array.dtype}, but a map is a 2-D array of numbers"
-        )
+        raise InputError(f"has shape {array.shape} and type {array.dtype}, but a map is a 2-D array of numbers")
     check_size(array.shape, dies=int(np.count_nonzero(array)) if array.size > MAX_DIES else 0)
     if array.dtype != np.uint8 or array.max(initial=0) > FAIL:
         _check_values(array)
@@ -29,6 +27,4 @@ def as_cells(values: ArrayLike) -> Cells:
 def _check_values(array: Any) -> None:
     strays = array[(array != NO_DIE) & (array != PASS) & (array != FAIL)]
     if strays.size:
-        raise InputError(
-            f"holds the value {strays[0]}, but a map holds only 0 (no die), 1 (pass) and 2 (fail)"
-        )
+        raise InputError(f"holds the value {strays[0]}, but a map holds only 0 (no die), 1 (pass) and 2 (fail)")

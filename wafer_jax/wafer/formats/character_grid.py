@@ -84,9 +84,7 @@ def read(file: File, options: Options) -> Iterator[WaferMap]:
 def _no_grid(start: list[str]) -> InputError:
     fields = read_fields(start[:100])
     if first(fields, WAFER_NAMES) and all(count(first(fields, names)) for names in (_ROWS, _COLUMNS)):
-        return InputError(
-            "has the header of a wafer map, but its grid is cut off or in a layout that is not read"
-        )
+        return InputError("has the header of a wafer map, but its grid is cut off or in a layout that is not read")
     return UnrelatedFile()
 
 
@@ -119,9 +117,7 @@ def _surroundings(lines: list[str], blocks: list[Block]) -> Iterator[list[str]]:
         yield lines[start : block.start] + lines[block.stop : stop]
 
 
-def _bin_map(
-    block: Block, fields: dict[str, str], legend: dict[str, int], pass_bins: frozenset[str]
-) -> BinMap | None:
+def _bin_map(block: Block, fields: dict[str, str], legend: dict[str, int], pass_bins: frozenset[str]) -> BinMap | None:
     """The block as a wafer, or None if it is something else."""
     height, width = count(first(fields, _ROWS)), count(first(fields, _COLUMNS))
     rows = split_cells(block.lines, width, count(first(fields, _DIGITS)))
@@ -192,9 +188,7 @@ def _reconcile(bin_map: BinMap, tested: int) -> None:
         note = f"{listed(untested)} is taken as untested, by the file's totals"
         bin_map.note = joined(bin_map.note, note)
     else:
-        bin_map.problem = (
-            f"incomplete or damaged: the map has {found} tested dies, but the file says {tested}"
-        )
+        bin_map.problem = f"incomplete or damaged: the map has {found} tested dies, but the file says {tested}"
 
 
 def _check_outline(bin_map: BinMap, height: int | None, width: int | None) -> None:

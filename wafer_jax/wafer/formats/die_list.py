@@ -21,9 +21,7 @@ from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, WaferMap
 
 _MAX_LEVELS = 16
 _BLANKS = {"", "-", "--", "NA", "N/A", "#N/A", "NAN", "NONE"}
-_FLAGS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(
-    ("0", "false", "no", "n", "f"), False
-)
+_FLAGS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(("0", "false", "no", "n", "f"), False)
 _FLAG_MEANS = {
     **dict.fromkeys(("pass", "passed", "ispass", "passflag", "good", "isgood"), PASS),
     **dict.fromkeys(("fail", "failed", "isfail", "failflag"), FAIL),
@@ -101,9 +99,7 @@ def _merged(right: Any, down: Any, verdicts: Any, conditions: Any) -> tuple[NDAr
     return place(right[fails_last], down[fails_last], verdicts[fails_last]), len(order) - len(counted)
 
 
-def _verdicts(
-    rows: DieRows, counts: NDArray[np.int64], options: Options
-) -> tuple[NDArray[np.uint8], str | None]:
+def _verdicts(rows: DieRows, counts: NDArray[np.int64], options: Options) -> tuple[NDArray[np.uint8], str | None]:
     """PASS, FAIL or NO_DIE for each kind of row, and what was assumed."""
     bins = [bin_code(value) for value in rows.values("bin")] if "bin" in rows.columns else None
     if not options.pass_bins.intersection(bins or ()):
@@ -144,9 +140,7 @@ def _said(heading: str, values: list[str], bins: list[str] | None) -> list[int] 
     if not known & {PASS, FAIL} or ("status" in name and FAIL not in known and len(set(bins or ())) > 1):
         return None
     if unknown := sorted(word for word, meaning in meanings.items() if meaning is None):
-        raise InputError(
-            f"has '{unknown[0]}' under {heading}, which is neither pass nor fail; give --pass-bins"
-        )
+        raise InputError(f"has '{unknown[0]}' under {heading}, which is neither pass nor fail; give --pass-bins")
     return [meanings.get(value) or NO_DIE for value in values]
 
 
@@ -162,9 +156,7 @@ def _conditions(rows: DieRows, exact: bool) -> tuple[NDArray[np.int32], str | No
             levels[heading] = level.tolist()
     if not levels:
         return np.zeros(len(rows.kinds), np.int32), None
-    return _numbered(
-        list(zip(*levels.values(), strict=True))
-    ), f"a die must pass at every {', '.join(levels)}"
+    return _numbered(list(zip(*levels.values(), strict=True))), f"a die must pass at every {', '.join(levels)}"
 
 
 def _set_points(values: list[str]) -> NDArray[np.int64] | None:

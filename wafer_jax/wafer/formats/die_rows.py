@@ -35,13 +35,9 @@ class DieRows:
     def add(self, table: Table, columns: dict[str, list[str]]) -> None:
         """Take in a table, or one more sheet."""
         fields = [(role, 0) for role in ("lot", "wafer", "bin") if role != "bin" or role in columns]
-        fields += [
-            (role, at) for role in ("verdict", "condition") for at in range(len(columns.get(role, [])))
-        ]
+        fields += [(role, at) for role in ("verdict", "condition") for at in range(len(columns.get(role, [])))]
         if self.columns and fields != self._fields:
-            raise InputError(
-                f"has other columns in sheet {table.sheet} than before it; save each sheet apart"
-            )
+            raise InputError(f"has other columns in sheet {table.sheet} than before it; save each sheet apart")
         self.columns, self._fields = columns, fields
         # A lot or wafer with no column is read from one that is always empty.
         width = len(table.header)
@@ -94,9 +90,7 @@ class DieRows:
         if previous is None:
             _check_aside(aside, places)
         else:
-            self.cut = (
-                _stops_short(aside[-1], previous, width) if aside else _stops_short(previous, before, width)
-            )
+            self.cut = _stops_short(aside[-1], previous, width) if aside else _stops_short(previous, before, width)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -17,8 +17,7 @@ from wafer_jax.wafer.map import WaferMap
 def matches(head: bytes) -> bool:
     """By its root, and something of substrates."""
     return (
-        semi_xml.has_tag(head, b"MapData")
-        and re.search(rb"(?i)substrate|layout", head.replace(b"\0", b"")) is not None
+        semi_xml.has_tag(head, b"MapData") and re.search(rb"(?i)substrate|layout", head.replace(b"\0", b"")) is not None
     )
 
 

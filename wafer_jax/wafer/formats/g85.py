@@ -38,8 +38,6 @@ def _bin_map(substrate: Element, device: Element, data: Element) -> BinMap:
     rows = data.findall("row")
     bin_map = semi_xml.from_lines(rows, device, count(device.get("rows")), count(device.get("columns")))
     semi_xml.define_bins(bin_map, list(device.iter("bin")) or substrate.iter("bin"), device)
-    details = {
-        name: value.strip() for name, value in (device.attrib | substrate.attrib).items() if value.strip()
-    }
+    details = {name: value.strip() for name, value in (device.attrib | substrate.attrib).items() if value.strip()}
     bin_map.lot, bin_map.wafer = details.get("lotid"), first(details, _WAFER_ID)
     return bin_map

@@ -70,10 +70,7 @@ def _unlabelled(labels: list[re.Match[str]]) -> list[str]:
     aligned = all(not label.string[label.end() : widest].strip(" ") for label in labels)
     ragged = len({len(label.string) - label.end() for label in labels}) > 1
     rows = [label.string[widest if aligned and ragged else label.end() :] for label in labels]
-    again = [
-        re.search(rf"[\s|]{re.escape(label['number'])}\s*$", row)
-        for label, row in zip(labels, rows, strict=True)
-    ]
+    again = [re.search(rf"[\s|]{re.escape(label['number'])}\s*$", row) for label, row in zip(labels, rows, strict=True)]
     return [row[: end.start()] for row, end in zip(rows, again, strict=True) if end] if all(again) else rows
 
 
@@ -153,9 +150,7 @@ def _packed_digits(lines: list[str]) -> int:
     for digits in (2, 3):
         if len(edges) >= 8 and math.gcd(*edges) == digits:
             return digits
-        places = [
-            Counter(filter(str.isalnum, "".join(line[at::digits] for line in lines))) for at in range(digits)
-        ]
+        places = [Counter(filter(str.isalnum, "".join(line[at::digits] for line in lines))) for at in range(digits)]
         usual = [place.most_common(1)[0] for place in places if place]
         strong = all(count > 0.6 * place.total() for (_, count), place in zip(usual, places, strict=False))
         if len(usual) == digits and strong and len({symbol for symbol, _ in usual}) > 1:

@@ -71,9 +71,7 @@ def _inspections(text: str) -> Iterator[_Inspection]:
     current = _Inspection({})
     for record in _RECORD.finditer(text):
         keyword, body = (record[1] or "").lower(), record[2].strip()
-        if keyword == "endoffile" or (
-            keyword == "waferid" and (current.wafer is not None or current.defects)
-        ):
+        if keyword == "endoffile" or (keyword == "waferid" and (current.wafer is not None or current.defects)):
             current.finished = True
             yield current
             current = _Inspection(dict(settings))

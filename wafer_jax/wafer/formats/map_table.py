@@ -41,9 +41,7 @@ def read(file: File, _options: Options | None = None) -> Iterator[WaferMap]:
             )
         wanted = [name for name in _REQUIRED + _OPTIONAL if name in spelling]
         start = 0
-        for batch in table.iter_batches(
-            _BATCH_ROWS, columns=[spelling[n] for n in wanted], use_threads=False
-        ):
+        for batch in table.iter_batches(_BATCH_ROWS, columns=[spelling[n] for n in wanted], use_threads=False):
             yield from _maps(dict(zip(wanted, batch.columns, strict=False)), file.name, start)
             start += batch.num_rows
 
@@ -68,9 +66,7 @@ def _maps(columns: dict[str, Any], source: str, start: int) -> Iterator[WaferMap
         except InputError as error:
             raise InputError(f"row {index} {error}") from None
         except (TypeError, ValueError):
-            raise InputError(
-                f"row {index}: cells does not hold height {height} x width {width} bytes"
-            ) from None
+            raise InputError(f"row {index}: cells does not hold height {height} x width {width} bytes") from None
         yield WaferMap(grid, source, index, *detail)
 
 

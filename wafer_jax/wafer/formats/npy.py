@@ -78,11 +78,7 @@ def _maps(file: File) -> Callable[[], Iterator[Cells]]:
             raise UnrelatedFile("is an array of objects that are not all 2-D arrays")
         return lambda: _checked(iter(held), len(held))
     sides = shape if len(shape) < 3 else tuple(side for side in shape if side != 1)
-    if (
-        dtype.kind not in "biuf"
-        or len(sides) not in (2, 3)
-        or min(sides[-2:]) <= max(sides[-2:]) * _NARROWEST
-    ):
+    if dtype.kind not in "biuf" or len(sides) not in (2, 3) or min(sides[-2:]) <= max(sides[-2:]) * _NARROWEST:
         raise UnrelatedFile(f"is an array of {dtype} with shape {shape}, not a map or a stack of maps")
     total, height, width = (1, *sides)[-3:]
     check_size((height, width))

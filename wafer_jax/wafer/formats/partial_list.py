@@ -32,15 +32,9 @@ def read(file: File, options: Options) -> Iterator[WaferMap]:
         if not any(cell_text(cell).lstrip("-").isdigit() for row in rows for cell in row.cells):
             continue
         roles = find_columns(table.header, options.columns)
-        missing = [
-            f"{heading} (asked for as {role})"
-            for role, heading in options.columns.items()
-            if role not in roles
-        ]
+        missing = [f"{heading} (asked for as {role})" for role, heading in options.columns.items() if role not in roles]
         if not missing:
-            missing = (
-                ["X and Y coordinates"] if "x" not in roles or "y" not in roles else ["a bin or verdict"]
-            )
+            missing = ["X and Y coordinates"] if "x" not in roles or "y" not in roles else ["a bin or verdict"]
         raise InputError(
             f"has no column for {', '.join(missing)}, so no wafer map; if it has, name them with "
             f"--columns x=...,y=...,bin=... Its columns are {', '.join(filter(None, table.header[:30]))}"

@@ -46,9 +46,7 @@ def parse(file: File) -> tuple[Element, list[Element]]:
         if isinstance(error, InputError):
             raise
         if getattr(error, "code", None) not in _ENDS_EARLY or not unclosed:
-            raise InputError(
-                f"is XML that is damaged, or not in the encoding it declares ({error})"
-            ) from None
+            raise InputError(f"is XML that is damaged, or not in the encoding it declares ({error})") from None
     assert root is not None
     return root, unclosed
 
@@ -67,9 +65,7 @@ def split_codes(text: str | None, settings: Element, width: int | None = None) -
     text, null = text or "", settings.get("nullbin", "")
     kind = settings.get("bintype", "").strip().lower()
     if kind and kind not in _DIGITS:
-        raise InputError(
-            f"has BinType {settings.get('bintype')}; Ascii, Decimal, HexaDecimal or Integer2 is read"
-        )
+        raise InputError(f"has BinType {settings.get('bintype')}; Ascii, Decimal, HexaDecimal or Integer2 is read")
     digits = _DIGITS.get(kind) or len(null) or 1
     if digits == 1 and (null == " " or len(text) == width):
         return [code for code in text if code not in "\r\n\t"]
@@ -108,9 +104,7 @@ def define_bins(bin_map: BinMap, definitions: Iterable[Element], settings: Eleme
         bin_map.stated[code] = max(used)
     if null := bin_code(settings.get("nullbin", "")):
         bin_map.stated[null] = NO_DIE
-    bin_map.stated |= {
-        code: NO_DIE for code in bin_map.codes if not code.strip("._") and code not in meanings
-    }
+    bin_map.stated |= {code: NO_DIE for code in bin_map.codes if not code.strip("._") and code not in meanings}
     bin_map.clear_corners()
 
 

@@ -53,14 +53,10 @@ def _bin_map(fields: dict[str, str], lines: list[str]) -> BinMap:
     if rows and rows[-1] and len(rows[-1][-1]) < min(len(code) for code in rows[0] or [""]):
         bin_map.problem = CUT_OFF
     bin_map.lot, bin_map.wafer = fields.get("lot"), fields["wafer"] or None
-    bin_map.stated = {
-        code: NO_DIE for code in bin_map.codes if code in _EDGE_AND_REFERENCE or not code.isalnum()
-    }
+    bin_map.stated = {code: NO_DIE for code in bin_map.codes if code in _EDGE_AND_REFERENCE or not code.isalnum()}
     # Several pass bins are separated, or else simply run together.
     words = re.findall(r"(?:0[xX])?([0-9A-Za-z]+)", fields.get("bcequ", ""))
-    passing = [
-        code for word in words for code in (cut_codes(word, digits) if len(word) % digits == 0 else [word])
-    ]
+    passing = [code for word in words for code in (cut_codes(word, digits) if len(word) % digits == 0 else [word])]
     bin_map.stated |= dict.fromkeys(map(bin_code, passing), PASS)
     bin_map.clear_corners()
     return bin_map

@@ -22,9 +22,7 @@ _BYTE_ORDERS = {b"\x02\x00\x00\x0a": "<", b"\x00\x02\x00\x0a": ">"}
 _PADDING, _MIR, _MRR, _HBR, _SBR = (0, 0), (1, 10), (1, 20), (1, 40), (1, 50)
 _WIR, _WRR, _WCR, _PRR = (2, 10), (2, 20), (2, 30), (5, 20)
 # A PRR from PART_FLG to Y_COORD.
-_PART = np.dtype(
-    [("flags", "u1"), ("tests", "<u2"), ("hard", "<u2"), ("soft", "<u2"), ("x", "<i2"), ("y", "<i2")]
-)
+_PART = np.dtype([("flags", "u1"), ("tests", "<u2"), ("hard", "<u2"), ("soft", "<u2"), ("x", "<i2"), ("y", "<i2")])
 _FAILED, _NO_VERDICT = 0x08, 0x10
 _NO_COORDINATE, _NO_COUNT = -32768, 2**32 - 1
 
@@ -181,10 +179,7 @@ def _read_log(file: File) -> _Log:
                 begin(body[:1], _Run(lot, _string(body, 6)))
             elif kind == _WRR and (run := on_head.pop(head_of(body), None)):
                 run.wafer, run.finished, run.announced = _string(body, 26) or run.wafer, True, True
-                if (
-                    len(body) >= 10
-                    and (tests := struct.unpack_from(log.order + "I", body, 6)[0]) != _NO_COUNT
-                ):
+                if len(body) >= 10 and (tests := struct.unpack_from(log.order + "I", body, 6)[0]) != _NO_COUNT:
                     run.unlogged = max(0, tests - len(run.parts) // _PART.itemsize)
             elif kind in (_HBR, _SBR) and (verdict := {b"P": PASS, b"F": FAIL}.get(body[8:9].upper())):
                 (number,) = struct.unpack_from(log.order + "H", body, 2)

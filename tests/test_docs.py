@@ -1,0 +1,31 @@
+"""The quick examples in the docs run as they stand."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from wafer_jax.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = "\n".join(path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+
+
+@pytest.fixture(autouse=True)
+def beside_the_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGES, re.DOTALL), ids=lambda code: code[:50])
+def test_python_examples(code, capsys):
+    exec(code, {})
+    assert "assert" in code or capsys.readouterr().out
+
+
+@pytest.mark.parametrize("line", sorted(set(re.findall(r"wafer-jax (\w+ examples[^\n`#]*)", PAGES))))
+def test_command_examples(line, command):
+    status, out, _ = command(app, *shlex.split(line))
+    assert status == 0 and "LOT-A" in out
