@@ -36,7 +36,7 @@ class Bench:
     @property
     def pace(self) -> Pace:
         """For steady states."""
-        return Pace(1, 0.1) if self.quick else Pace(5, 0.3 if self.gpu else 1.0)
+        return Pace(1, 0.1) if self.quick else Pace(3, 0.5 if self.gpu else 1.5)
 
     @property
     def steps(self) -> int:
@@ -44,10 +44,10 @@ class Bench:
         return 25 if self.gpu else 1
 
     def recipe(self, model: str, **changes: Any) -> dict[str, Any]:
-        """The model's own recipe, in bfloat16 on a GPU, and on small images in a quick run."""
-        changes = {"precision": "bfloat16" if self.gpu else "float32", **changes}
-        recipe = setup_for(model, _PAPER_TRAINING_MAPS, changes).recipe
-        return asdict(replace(recipe, image_size=min(recipe.image_size, 64)) if self.quick else recipe)
+        """The model's own recipe, in bfloat16 on a GPU, and on small batches of small images in a quick run."""
+        small = {"image_size": 64 if model == "dcnn" else 16, "batch_size": 8} if self.quick else {}
+        changes = {"precision": "bfloat16" if self.gpu else "float32", **small, **changes}
+        return asdict(setup_for(model, _PAPER_TRAINING_MAPS, changes).recipe)
 
     def table(self, count: int) -> str:
         """A Parquet table of `count` maps: the first of `--data`, again if need be, or simulated ones."""
@@ -117,12 +117,12 @@ def _torch_dienet(bench: Bench, options: dict[str, Any]) -> Contender:
 def _time_to_accuracy(bench: Bench) -> Iterator[Row]:
     """DieNet from a cold start to the recorded dcnn run's best validation accuracy."""
     recorded = json.loads(_RECORDED_DCNN.read_text())
-    best, batch = best_epoch(recorded["history"]), recorded["recipe"]["batch_size"]
+    best, batch = best_epoch(recorded["history"]), bench.recipe("dcnn")["batch_size"]
     target = 0.2 if bench.quick else recorded["history"][best]["validation_accuracy"]
-    recipe = bench.recipe("dienet", **({"epochs": 1, "image_size": 16} if bench.quick else {"epochs": 6}))
+    recipe = bench.recipe("dienet", epochs=1 if bench.quick else 6)
     options = {"data": bench.labelled(), "recipe": recipe, "target": target}
     torch = _torch_dienet(bench, options)
-    results = cold([Contender("ours", f"{_OURS}:to_accuracy", options), torch], 1 if bench.quick or bench.gpu else 3)
+    results = cold([Contender("ours", f"{_OURS}:to_accuracy", options), torch], 1)
     goal = f"to {target:.1%} on {'real' if bench.data else 'simulated'} maps"
     steps = [row for row in bench.rows if (row["case"], row["batch"]) == ("dcnn-train", batch)]
     if measured := [row for row in steps or _network("dcnn", "train", bench, ["recipe"]) if row["ratio"]]:
@@ -138,24 +138,24 @@ def _command(name: str, module: str, *arguments: object) -> Contender:
 
 
 def _experiment(name: str, data: str, recipe: dict[str, Any], bench: Bench, *more: object) -> Contender:
-    flags = [f"--{key.replace('_', '-')}={recipe[key]}" for key in ("epochs", "image_size", "precision")]
+    flags = [f"--{key.replace('_', '-')}={recipe[key]}" for key in ("epochs", "image_size", "batch_size", "precision")]
     feed = ["--input", "device"] if bench.gpu or bench.quick else []
     return _command(name, "experiments.wafer", "--data", data, *flags, *feed, *more)
 
 
 def _whole_experiment(bench: Bench) -> Iterator[Row]:
     """`python -m experiments.wafer` against a bare PyTorch script."""
-    recipe = bench.recipe("dienet", **({"epochs": 1, "image_size": 16} if bench.quick else {}))
+    recipe = bench.recipe("dienet", epochs=1 if bench.quick else 10)
     torch = _torch_dienet(bench, {"data": bench.labelled(), "recipe": recipe, "target": None})
     results = cold([_experiment("ours", bench.labelled(), recipe, bench), torch], 1)
-    note = "only ours saves checkpoints, calibrates and writes a report"
+    note = f"{recipe['epochs']} epochs; only ours saves checkpoints, calibrates and writes a report"
     yield _row("experiment", torch.name, recipe["batch_size"], results["ours"], results[torch.name], note)
 
 
 def _dcnn_experiment(bench: Bench) -> Iterator[Row]:
     """The paper's full-size experiment, in float32. It takes most of an hour on 2 cores, so it runs on a GPU only."""
-    ours: Figures = {"absent": "no GPU"}
-    if bench.gpu:
+    ours: Figures = {"absent": "needs a GPU, and not --quick"}
+    if bench.gpu and not bench.quick:
         recipe = bench.recipe("dcnn", precision="float32")
         ours = cold([_experiment("ours", bench.labelled(), recipe, bench, "--model", "dcnn")], 1)["ours"]
     yield _row("dcnn-experiment", "none", 96, ours, {"absent": ours.get("absent", "timed alone")})
@@ -173,8 +173,6 @@ def _feed(bench: Bench) -> Iterator[Row]:
 def _tenfold(bench: Bench) -> Iterator[Row]:
     """A whole one-epoch experiment on ten times the maps, against ten runs of the small one."""
     small, recipe = 90 if bench.quick else 2250, bench.recipe("dienet", epochs=1)
-    if bench.quick:
-        recipe.update(image_size=16)
     tables = {name: bench.scratch / f"{name}.parquet" for name in ("ours", "small")}
     for name, count in (("ours", 10 * small), ("small", small)):
         write_table(simulate(count, 0, dies=(400, 4000)), tables[name])

@@ -107,7 +107,6 @@ def steady(contenders: list[Contender], pace: Pace) -> dict[str, Figures]:
             try:
                 workers[contender.name] = worker = _Worker(contender)
                 first[contender.name] = worker.round(0)["seconds"]
-                worker.round(pace.seconds_a_round / 2)  # allocators and caches settle
             except AbsentError as reason:
                 results[contender.name] = {"absent": str(reason)}
         turns = [{name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)]

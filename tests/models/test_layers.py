@@ -29,7 +29,8 @@ def assert_close(ours, plain):
         ((16, 8, 8, 16), 3, 1, "SAME", False),
         ((16, 7, 10, 32), 3, 1, 1, False),
         ((17, 1, 2, 16), 3, 1, "SAME", False),
-        ((16, 9, 8, 3), 3, 1, "SAME", False),
+        ((16, 96, 96, 16), 3, 1, "SAME", False),
+        ((16, 9, 8, 3), 3, 1, 1, False),
         ((16, 11, 8, 3), 4, 2, "SAME", False),
         ((16, 8, 8, 16), 3, 2, "SAME", True),
         ((16, 8, 8, 16), 3, 1, "VALID", True),
@@ -41,8 +42,9 @@ def test_convolution_matches_flax(shape, side, stride, padding, plain_route):
     ours, plain = (kind(5, (side, side), stride, padding).apply for kind in (Conv, nn.Conv))
     x = normal(*shape)
     assert_close(value_and_gradients(ours, variables, x), value_and_gradients(plain, variables, x))
+    assert_close(jax.jit(ours)(variables, x), plain(variables, x))
     if jax.default_backend() == "cpu":
-        assert ("conv_general_dilated" in str(jax.make_jaxpr(ours)(variables, x))) == plain_route
+        assert ("custom_vjp" not in str(jax.make_jaxpr(ours)(variables, x))) == plain_route
 
 
 @pytest.mark.parametrize("x", [normal(2, 6, 8, 3), normal(2, 7, 5, 3), np.sign(normal(2, 6, 6, 3))])

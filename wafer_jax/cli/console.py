@@ -36,21 +36,29 @@ def print_table(rows: Rows) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _restart_with_huge_pages(name: str) -> None:
+def _restart_with_huge_pages() -> None:
     """XLA maps its scratch memory anew for every step, and in small pages the faults take a third of the time.
 
-    glibc reads this setting only as a process starts. A notebook or a test that calls a command is left alone.
+    glibc reads this setting only as a process starts.
     """
     tunables = os.environ.get("GLIBC_TUNABLES", "")
-    launched = sys.orig_argv[-len(sys.argv) :][0] in (sys.argv[0], name.split()[-1])
-    if sys.platform == "linux" and launched and "hugetlb" not in tunables:
+    if sys.platform == "linux" and "hugetlb" not in tunables:
         os.environ["GLIBC_TUNABLES"] = f"glibc.malloc.hugetlb=1:{tunables}".rstrip(":")
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
+def _split_the_processor() -> None:
+    """XLA spreads one small step badly over cores, and a share of the batch on each of a few devices well."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(4 if cores >= 4 else min(cores, 2)))
+
+
 def run(app: typer.Typer, name: str) -> None:
     """Run a command. A user's mistake ends in one line: exit 2 for wrong usage, 1 for input that cannot be used."""
-    _restart_with_huge_pages(name)
+    # A notebook or a test that calls a command keeps its process as it is.
+    if sys.orig_argv[-len(sys.argv) :][0] in (sys.argv[0], name.split()[-1]):
+        _split_the_processor()
+        _restart_with_huge_pages()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA obeys it too
     try:
         app(prog_name=name)

@@ -11,20 +11,18 @@ from jax import Array, lax
 from wafer_jax.models import winograd
 
 _WIDE = 16  # channels that fill the processor's vectors
+_CACHED_VALUES = 1 << 21
 _WINOGRAD_BATCH = 16  # below it, transforming the kernel and compiling cost more than the tiles save
 
 
-@jax.custom_vjp
-def _weigh(patches: Array, kernel: Array) -> Array:
-    return patches.T @ kernel
+def _plain(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> Array:
+    return lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
-# Written out, because XLA transposes both large operands for the kernel gradient that JAX derives.
-_weigh.defvjp(lambda *both: (_weigh(*both), both), lambda both, grad: (both[1] @ grad.T, both[0] @ grad))
-
-
-def _patch_product(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> Array:
-    """Convolve as one matrix product, which XLA runs far quicker than a convolution of few channels."""
+def _narrow_backward(strides: tuple[int, int], padding: Any, saved: tuple[Array, Array], grad: Array) -> Any:
+    """The kernel's gradient as one matrix product, which is far quicker than XLA's with few channels."""
+    x, kernel = saved
+    (grad_x,) = jax.linear_transpose(lambda x: _plain(x, kernel, strides, padding), x)(grad)
     rows, columns, _, features = kernel.shape
     if isinstance(padding, str):
         padding = lax.padtype_to_pads(x.shape[1:3], (rows, columns), strides, padding)
@@ -33,9 +31,23 @@ def _patch_product(x: Array, kernel: Array, strides: tuple[int, int], padding: A
     shifts = [
         x[:, :, i : i + height : strides[0], j : j + width : strides[1]] for i in range(rows) for j in range(columns)
     ]
-    patches = jnp.concatenate(shifts)
-    y = _weigh(patches.reshape(len(patches), -1), kernel.reshape(-1, features))
-    return y.reshape(*patches.shape[1:], features)
+    patches = jnp.concatenate(shifts).reshape(kernel.size // features, -1)
+    return grad_x, (patches @ grad.reshape(-1, features)).reshape(kernel.shape)
+
+
+_narrow = jax.custom_vjp(_plain, nondiff_argnums=(2, 3))
+_narrow.defvjp(lambda x, kernel, *geometry: (_plain(x, kernel, *geometry), (x, kernel)), _narrow_backward)
+
+
+@jax.custom_vjp
+def _wide(x: Array, kernel: Array) -> Array:
+    """With no gradient to take, large images of few channels do not repay the tiles' trips to memory."""
+    if x.shape[-1] <= 2 * _WIDE and x.size > _CACHED_VALUES:
+        return _plain(x, kernel, (1, 1), "SAME")
+    return winograd.forward(x, kernel)[0]
+
+
+_wide.defvjp(winograd.forward, winograd.backward)
 
 
 def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, **options: Any) -> Array:
@@ -43,9 +55,9 @@ def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, *
     dense = options["feature_group_count"] == 1 and {*options["lhs_dilation"], *options["rhs_dilation"]} == {1}
     if jax.default_backend() == "cpu" and dense and x.dtype == jnp.float32 and len(x) >= _WINOGRAD_BATCH:
         if x.shape[-1] < _WIDE:
-            return _patch_product(x, kernel, strides, padding)
+            return _narrow(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
         if kernel.shape[:2] == (3, 3) and tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)]):
-            return winograd.convolve(x, kernel)
+            return _wide(x, kernel)
     return lax.conv_general_dilated(x, kernel, strides, padding, **options)
 
 

@@ -10,7 +10,6 @@ import functools
 import operator
 from collections.abc import Sequence
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -79,24 +78,17 @@ def _both_axes(matrix: np.ndarray, kernel: Array) -> Array:
     return _mix(matrix, [kernel[:, i] for i in range(kernel.shape[1])], 1)
 
 
-def _forward(x: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
+def forward(x: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
+    """Convolve (n, height, width, in) with (3, 3, in, out) at stride 1, zero-padded; and what `backward` needs."""
     tiles = _to_tiles(x, _INPUT)
     kernel = _both_axes(_KERNEL, kernel).reshape(36, *kernel.shape[2:])
     return _from_tiles(tiles @ kernel, x.shape, overlap=False), (tiles, kernel)
 
 
-def _backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
+def backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
+    """The gradients of the input and of the kernel."""
     tiles, kernel = saved
     grad_tiles = _to_tiles(grad, _OUTPUT.T)
     grad_x = _from_tiles(jnp.einsum("ato,aio->ati", grad_tiles, kernel), grad.shape, overlap=True)
     grad_kernel = jnp.einsum("ati,ato->aio", tiles, grad_tiles)
     return grad_x, _both_axes(_KERNEL.T, grad_kernel.reshape(6, 6, *kernel.shape[1:]))
-
-
-@jax.custom_vjp
-def convolve(x: Array, kernel: Array) -> Array:
-    """Convolve (n, height, width, in) with (3, 3, in, out), at stride 1 with zero padding."""
-    return _forward(x, kernel)[0]
-
-
-convolve.defvjp(_forward, _backward)
