@@ -50,7 +50,7 @@ def test_what_cannot_be_used_is_named_gets_no_pattern_and_stops_nothing(command,
     assert status == 1
     assert [record["pattern"] is None for record in records] == [False, True, True, False]
     assert all(record["review"] and record["reason"] for record in records[1:3])
-    assert [line.split(":")[0] for line in err.splitlines()] == ["error", "error", "note", "error"]
+    assert [line.split(":")[0] for line in err.splitlines()] == ["error", "error", "note"]
     assert "bin 1" in records[3]["note"].lower()
 
 

@@ -39,8 +39,6 @@ def classify(
 
     def records() -> Iterator[dict[str, Any]]:
         for prediction in classifier.stream(reader.wafers(paths)):
-            if prediction.pattern is None and not prediction.wafer.problem:
-                reader.fail(f"{prediction.wafer.name}: {prediction.reason}")
             if page:
                 page.add(prediction)
             yield prediction.record()

@@ -33,11 +33,11 @@ def map_picture(cells: Cells) -> str:
 
 
 def heat_picture(heat: np.ndarray) -> str:
-    """A smoothed overlay, clear wherever the heat is under a quarter of its peak."""
+    """A smoothed overlay, clear wherever the heat is under 15% of its peak."""
     smooth = ndimage.gaussian_filter(heat, len(heat) / 32)[::2, ::2]
-    return _png(_shade((smooth / max(smooth.max(), 1e-9) - 0.25) / 0.5), _HEAT_COLOURS)
+    return _png(_shade((smooth / max(smooth.max(), 1e-9) - 0.15) / 0.4), _HEAT_COLOURS)
 
 
 def stack_picture(fails: np.ndarray, dies: np.ndarray) -> str:
     """The share of wafers that fail at each place."""
-    return _png(np.where(dies > 0, 1 + _shade(fails / np.maximum(dies, 1)), 0), _STACK_COLOURS)
+    return _png(np.where(dies > 0, 1 + _shade((fails / np.maximum(dies, 1)) ** 0.7), 0), _STACK_COLOURS)

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Report:
     def add(self, prediction: Prediction) -> None:
         """Take in the next wafer."""
         wafer, pattern = prediction.wafer, prediction.pattern or "no pattern given"
-        lot = wafer.lot or wafer.source
+        lot = wafer.lot or "/".join(PurePath(wafer.source).parts[-2:])
         self._patterns[pattern] += 1
         self._flagged[pattern] += prediction.review
         if prediction.pattern:
