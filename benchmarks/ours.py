@@ -8,6 +8,8 @@ import time
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from benchmarks.harness import Figures, Work
 from benchmarks.inputs import CLASSES, generated_batch, paper_split
 
@@ -23,7 +25,7 @@ def _network(model: str, recipe: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
 
     settings, layout = Recipe(**recipe), Layout(jax.devices())
     network, optimizer = create_model(model, CLASSES, settings.precision), settings.make_optimizer(10**6)
-    state = init_state(network, optimizer, (settings.image_size, settings.image_size, 3), 0, layout)
+    state = init_state(network, optimizer, np.empty((1, settings.image_size, settings.image_size, 3)), 0, layout)
     return network, state, make_steps(network, optimizer, settings, turn_and_flip, layout), layout
 
 

@@ -13,9 +13,10 @@ from experiments import shipped_checks
 from wafer_jax.cli.console import make_app, run
 from wafer_jax.cli.progress import training_progress
 from wafer_jax.errors import choose
+from wafer_jax.files.whole import write_whole
 from wafer_jax.training.devices import describe
 from wafer_jax.training.loop import Session
-from wafer_jax.training.run_folder import claim, write_whole
+from wafer_jax.training.run_folder import claim
 from wafer_jax.wafer.classifier import WaferClassifier, why_unusable
 from wafer_jax.wafer.fit import Setup, data_hash, default_recipe, fit
 from wafer_jax.wafer.map import WaferMap

@@ -18,9 +18,9 @@ from wafer_jax.evaluation import plots
 from wafer_jax.evaluation.metrics import score, share_weights
 from wafer_jax.evaluation.page import render_page
 from wafer_jax.files.spreadsheet import as_text
+from wafer_jax.files.whole import write_whole
 from wafer_jax.training.devices import describe
 from wafer_jax.training.loop import Session, best_epoch
-from wafer_jax.training.run_folder import write_whole
 from wafer_jax.wafer.fit import Setup, fit
 from wafer_jax.wafer.map import WaferMap
 from wafer_jax.wafer.pictures import map_picture

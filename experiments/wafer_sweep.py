@@ -13,10 +13,11 @@ from experiments.wafer_run import Run, carry_out
 from wafer_jax.cli.console import print_table, say
 from wafer_jax.errors import choose
 from wafer_jax.evaluation.page import render_page
+from wafer_jax.files.whole import write_whole
 from wafer_jax.models import MODELS
 from wafer_jax.training.devices import join_hosts
 from wafer_jax.training.feed import FEEDS
-from wafer_jax.training.run_folder import claim, fingerprint, write_whole
+from wafer_jax.training.run_folder import claim, fingerprint
 from wafer_jax.wafer.fit import Setup, data_hash, default_recipe
 from wafer_jax.wafer.simulator import simulate
 from wafer_jax.wafer.splits import PROTOCOLS

@@ -4,7 +4,17 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "wafer_jax"
-LAYERS = {"errors": 0, "files": 1, "models": 1, "training": 2, "evaluation": 2, "wafer": 3, "fa": 3, "cli": 4}
+LAYERS = {
+    "errors": 0,
+    "machine": 0,
+    "files": 1,
+    "models": 1,
+    "training": 2,
+    "evaluation": 2,
+    "wafer": 3,
+    "fa": 3,
+    "cli": 4,
+}
 
 
 def imported(path):

@@ -1,18 +1,20 @@
-"""Wafer-map failure patterns in JAX and Flax."""
+"""Wafer-map failure patterns and failure-analysis images in JAX and Flax."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wafer_jax.errors import InputError
+    from wafer_jax.fa.classifier import FaClassifier
     from wafer_jax.models import create_model
     from wafer_jax.wafer.classifier import WaferClassifier
     from wafer_jax.wafer.formats import iter_wafers, read_wafers
     from wafer_jax.wafer.map import WaferMap
 
-__all__ = ["InputError", "WaferClassifier", "WaferMap", "create_model", "iter_wafers", "read_wafers"]
+__all__ = ["FaClassifier", "InputError", "WaferClassifier", "WaferMap", "create_model", "iter_wafers", "read_wafers"]
 
 _HOMES = {
+    "FaClassifier": "fa.classifier",
     "InputError": "errors",
     "WaferClassifier": "wafer.classifier",
     "WaferMap": "wafer.map",

@@ -88,7 +88,7 @@ def test_the_step_compiles_once_donates_its_state_and_adds_l2_of_the_convolution
             chex.assert_max_traces(lambda key, images: images, n=1),
         )
         steps = make_steps(tiny.Tiny(), optimizer, replace(recipe, l2=l2), unchanged, layout)
-        first = init_state(tiny.Tiny(), optimizer, (6, 6, 3), 0, layout)
+        first = init_state(tiny.Tiny(), optimizer, images, 0, layout)
         state, totals = steps(steps(first, batches)[0], batches)
         losses.append(totals[0] / 8)
         assert first.variables["params"]["Dense_0"]["kernel"].is_deleted()

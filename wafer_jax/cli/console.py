@@ -1,5 +1,6 @@
 """What every command shares: messages on stderr, tables on stdout, and how it ends."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Any
 import typer
 
 from wafer_jax.errors import InputError, SettingError
+from wafer_jax.machine import usable_cores
 
 Rows = Sequence[Sequence[str]]
 """A table, header first."""
@@ -26,6 +28,23 @@ def printable(text: str) -> str:
 def say(message: object) -> None:
     """Tell the user one line, apart from the results."""
     print(printable(str(message)), file=sys.stderr)
+
+
+class Failures:
+    """Names on stderr what cannot be used, and remembers it for the exit status."""
+
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+
+    def fail(self, cause: object) -> None:
+        """Name something that could not be used."""
+        self.failures.append(str(cause))
+        say(f"error: {cause}")
+
+    def finish(self) -> None:
+        """Exit with 1 if anything could not be used."""
+        if self.failures:
+            raise typer.Exit(1)
 
 
 def print_table(rows: Rows) -> None:
@@ -49,7 +68,7 @@ def _restart_with_huge_pages() -> None:
 
 def _split_the_processor() -> None:
     """XLA spreads one small step badly over cores, and a share of the batch on each of a few devices well."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(4 if cores >= 4 else min(cores, 2)))
 
 
@@ -60,6 +79,8 @@ def run(app: typer.Typer, name: str) -> None:
         _split_the_processor()
         _restart_with_huge_pages()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA obeys it too
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     try:
         app(prog_name=name)
     except InputError as error:

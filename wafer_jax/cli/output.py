@@ -30,7 +30,7 @@ def _for_people(field: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else ""
     if value is None:
-        return "" if field == "reason" else "-"
+        return "" if field in ("reason", "filed") else "-"
     return f"{value:.1%}" if field in _SHARES else str(value)
 
 

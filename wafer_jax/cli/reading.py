@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from wafer_jax.cli.console import say
+from wafer_jax.cli.console import Failures, say
 from wafer_jax.errors import SettingError
 
 if TYPE_CHECKING:
@@ -20,22 +20,17 @@ Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Defau
 _MOST_NOTES = 20
 
 
-class Reader:
-    """Reads wafers, names on stderr what cannot be used, and remembers that for the exit status."""
+class Reader(Failures):
+    """Reads wafers, and names what cannot be used."""
 
     def __init__(self, pass_bins: str | None, columns: str | None) -> None:
+        super().__init__()
         self._pass_bins = pass_bins.split(",") if pass_bins else None
         pairs = [pair.partition("=") for pair in columns.split(",")] if columns else []
         if not all(role.strip() and name.strip() for role, _, name in pairs):
             raise SettingError(f"--columns takes pairs such as x=Col,y=Row,bin=HBin, not {columns!r}")
         self._columns = {role.strip(): name.strip() for role, _, name in pairs} or None
-        self.failures: list[str] = []
         self._notes: set[str] = set()
-
-    def fail(self, cause: object) -> None:
-        """Name something that could not be used."""
-        self.failures.append(str(cause))
-        say(f"error: {cause}")
 
     def _tell(self, note: str) -> None:
         if note not in self._notes and len(self._notes) <= _MOST_NOTES:
@@ -68,8 +63,3 @@ class Reader:
                 yield wafer
             elif not wafer.problem:
                 self.fail(f"{wafer.name}: {problem}")
-
-    def finish(self) -> None:
-        """Exit with 1 if anything could not be used."""
-        if self.failures:
-            raise Exit(1)

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from wafer_jax.cli.console import print_table, say
+from wafer_jax.cli.console import say
+from wafer_jax.cli.options import NewModel
 from wafer_jax.cli.reading import Columns, PassBins, Paths, Reader
 
 
 def train(
     paths: Paths,
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the model.")],
+    out: NewModel,
     labels: Annotated[
         Path | None,
         Option(metavar="FILE", help="A table of source, index and pattern, such as classify's CSV."),
@@ -28,7 +29,7 @@ def train(
     reader = Reader(pass_bins, columns)
 
     from wafer_jax.cli.progress import training_progress
-    from wafer_jax.evaluation.metrics import class_table
+    from wafer_jax.cli.scores import print_scores
     from wafer_jax.wafer.classifier import WaferClassifier
     from wafer_jax.wafer.labels import apply_labels, trainable
     from wafer_jax.wafer.own_model import train_own_model
@@ -40,9 +41,6 @@ def train(
     wafers = trainable(wafers, base.card.classes if base else [], say)
     with training_progress("train") as on_progress:
         scores = train_own_model(wafers, out, base, epochs, on_progress)
-    print_table(class_table(scores))
-    low, high = scores["accuracy_interval"]
-    print(f"\nOn held-out lots: accuracy {scores['accuracy']:.1%} (95% interval: {low:.1%} to {high:.1%}),", end=" ")
-    print(f"macro F1 {scores['macro_f1']:.1%}")
+    print_scores(scores, "lots")
     say(f"Use it with: wafer-jax classify --model {out} PATH...")
     reader.finish()

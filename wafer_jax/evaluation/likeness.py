@@ -11,11 +11,18 @@ def unit(embeddings: np.ndarray) -> np.ndarray:
     return embeddings / np.maximum(np.linalg.norm(embeddings, axis=-1, keepdims=True), 1e-12)
 
 
-def novelty(embeddings: np.ndarray, references: np.ndarray) -> np.ndarray:
-    """The mean cosine distance from each unit embedding to its three nearest unit references."""
-    nearest = min(_NEIGHBOURS, len(references))
-    parts = np.array_split(embeddings, len(embeddings) // 1024 + 1)
-    return np.concatenate([1 - np.partition(part @ references.T, -nearest)[:, -nearest:].mean(1) for part in parts])
+def novelty(embeddings: np.ndarray, references: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+    """The mean cosine distance from each unit embedding to its three nearest unit references.
+
+    With `groups`, the embeddings are the references themselves, and none is measured from its own group.
+    """
+    nearest, distances = min(_NEIGHBOURS, len(references)), []
+    for rows in np.array_split(np.arange(len(embeddings)), len(embeddings) // 1024 + 1):
+        likeness = embeddings[rows] @ references.T
+        if groups is not None:
+            likeness[groups[rows, None] == groups] = np.nan
+        distances.append(1 + np.partition(-likeness, nearest - 1)[:, :nearest].mean(1))
+    return np.concatenate(distances)
 
 
 def balanced_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:

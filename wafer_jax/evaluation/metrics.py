@@ -1,9 +1,10 @@
 """The one metrics function."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
 
 from wafer_jax.evaluation.page import percent
@@ -65,6 +66,23 @@ def score(
         "absent_classes": [name for name, row in per_class.items() if row is None],
         "confusion": confusion_matrix(labels, predicted, labels=numbers).tolist(),
     }
+
+
+class Scored(NamedTuple):
+    """A test set's answers, and `score` of them."""
+
+    labels: np.ndarray
+    probabilities: np.ndarray
+    classes: list[str]
+    scores: dict[str, Any]
+
+
+def score_names(names: Sequence[str] | np.ndarray, logits: np.ndarray, known: Sequence[str]) -> Scored:
+    """Score against labels given by name. A class that the model does not know counts, and is always missed."""
+    classes = [*known, *sorted({*map(str, names)} - {*known})]
+    labels = np.array([classes.index(name) for name in names])
+    probabilities = np.pad(softmax(logits, 1), ((0, 0), (0, len(classes) - len(known))))
+    return Scored(labels, probabilities, classes, score(labels, probabilities, classes))
 
 
 def class_table(scores: Mapping[str, Any]) -> list[list[str]]:

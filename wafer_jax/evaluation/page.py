@@ -1,9 +1,12 @@
 """Self-contained HTML pages. Every value is escaped."""
 
 import base64
+from collections.abc import Sequence
 from typing import Any
 
 import jinja2
+
+_MOST_FAILURES = 20
 
 
 def data_uri(content: bytes, media_type: str) -> str:
@@ -14,6 +17,14 @@ def data_uri(content: bytes, media_type: str) -> str:
 def percent(share: float | None, digits: int = 1) -> str:
     """A share for people to read; a dash for none."""
     return "-" if share is None else f"{share:.{digits}%}"
+
+
+def failure_notices(failures: Sequence[str]) -> list[str]:
+    """What could not be used, for the top of a page."""
+    notices = [f"Not used: {failure}" for failure in failures[:_MOST_FAILURES]]
+    if len(failures) > _MOST_FAILURES:
+        notices.append(f"{len(failures) - _MOST_FAILURES:,} more could not be used; the command named each.")
+    return notices
 
 
 def render_page(template: str, **values: Any) -> str:

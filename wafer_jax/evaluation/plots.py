@@ -24,7 +24,8 @@ def learning_curves(history: Sequence[Mapping[str, float]], best: int) -> str:
     epochs = np.arange(1, len(history) + 1)
     for axes, name in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
         axes.plot(epochs, [epoch[name] for epoch in history], ".-", label="training")
-        axes.plot(epochs, [epoch[f"validation_{name}"] for epoch in history], ".-", label="validation")
+        if f"validation_{name}" in history[0]:
+            axes.plot(epochs, [epoch[f"validation_{name}"] for epoch in history], ".-", label="validation")
         axes.axvline(best, color="grey", linestyle=":", label="tested")
         axes.set(xlabel="epoch", ylabel=name, yscale="log" if name == "loss" else "linear")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -15,6 +15,7 @@ from typing import Any
 
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import MAX_LOADED_BYTES, File, UnrelatedFile, blaming
+from wafer_jax.files.walk import HIDDEN, walk
 
 HEAD_BYTES = 64 << 10
 MAX_UNPACKED_BYTES = 16 << 30
@@ -22,7 +23,6 @@ MAX_DEPTH = 4
 
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9][1\x17]": bz2.open}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_HIDDEN = (".", "~$", "__MACOSX", "desktop.ini")
 _TOO_LARGE = f"unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GB"
 
 Opener = Callable[[], Any]
@@ -33,7 +33,16 @@ def unpack(path: str | Path) -> Iterator[File | InputError]:
 
     A file is open until the next is asked for. Hidden files come as UnrelatedFile.
     """
-    return _visit(Path(path), found=False, parents=frozenset())
+    root = Path(path)
+    for each in walk(root):
+        if isinstance(each, InputError):
+            yield each
+            continue
+        try:
+            with blaming(str(each)):
+                yield from _unwrap(str(each), partial(each.open, "rb"), each != root, depth=0)
+        except InputError as error:
+            yield error
 
 
 def open_file(path: str | Path) -> Iterator[File]:
@@ -43,25 +52,6 @@ def open_file(path: str | Path) -> Iterator[File]:
             yield file
         elif not isinstance(file, UnrelatedFile):
             raise file
-
-
-def _visit(path: Path, found: bool, parents: frozenset[Path]) -> Iterator[File | InputError]:
-    try:
-        with blaming(str(path)):
-            if found and path.name.startswith(_HIDDEN):
-                raise UnrelatedFile("is hidden")
-            if path.is_dir():
-                folder = path.resolve()
-                if folder in parents:
-                    raise UnrelatedFile("links back to a folder above it")
-                for child in sorted(path.iterdir()):
-                    yield from _visit(child, True, parents | {folder})
-            elif path.exists() and not path.is_file():
-                raise (UnrelatedFile if found else InputError)("is not a regular file")
-            else:
-                yield from _unwrap(str(path), partial(path.open, "rb"), found, depth=0)
-    except InputError as error:
-        yield error
 
 
 def _unwrap(name: str, opener: Opener, found: bool, depth: int) -> Iterator[File | InputError]:
@@ -79,7 +69,7 @@ def _unwrap(name: str, opener: Opener, found: bool, depth: int) -> Iterator[File
             else:
                 for member, member_opener in members:
                     parts = PurePosixPath(member).parts
-                    if any(part.startswith(_HIDDEN) and part != ".." for part in parts):
+                    if any(part.startswith(HIDDEN) and part != ".." for part in parts):
                         yield UnrelatedFile(f"{name}/{member}: is hidden")
                     else:
                         yield from _unwrap(f"{name}/{member}", member_opener, True, depth + 1)

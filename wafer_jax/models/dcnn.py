@@ -6,7 +6,7 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from wafer_jax.errors import SettingError
-from wafer_jax.models.layers import Conv, max_pool
+from wafer_jax.models.layers import Conv, head, max_pool
 
 
 class DCNN(nn.Module):
@@ -32,5 +32,4 @@ class DCNN(nn.Module):
             if layer:
                 x = nn.Dropout(0.5, deterministic=not train)(x)
             x = nn.relu(nn.Dense(512, kernel_init=glorot, dtype=self.dtype)(x))
-        self.sow("intermediates", "embedding", x)
-        return nn.Dense(self.classes, kernel_init=glorot, name="head")(x)
+        return head(self, x, kernel_init=glorot)

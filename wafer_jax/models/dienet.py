@@ -7,7 +7,7 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from wafer_jax.errors import SettingError
-from wafer_jax.models.layers import BatchNorm, Conv, max_pool
+from wafer_jax.models.layers import BatchNorm, Conv, head, max_pool
 
 _STEM, _SMALLEST = 32, 16
 _LAYERS = ((32, True), (64, False), (64, True), (128, False), (128, False))  # width, and whether it pools
@@ -33,6 +33,4 @@ class DieNet(nn.Module):
         for width, pools in _LAYERS:
             x = Conv(width, (3, 3), use_bias=False, dtype=self.dtype)(x)
             x = nn.relu(BatchNorm()(max_pool(x) if pools else x, train))
-        x = jnp.hstack([x.mean((1, 2)), x.max((1, 2))])
-        self.sow("intermediates", "embedding", x)
-        return nn.Dense(self.classes, kernel_init=nn.initializers.zeros, name="head")(x)
+        return head(self, jnp.hstack([x.mean((1, 2)), x.max((1, 2))]), kernel_init=nn.initializers.zeros)

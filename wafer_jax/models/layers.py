@@ -19,20 +19,24 @@ def _plain(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> A
     return lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
+def _shifts(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, axis: int = 1) -> list[Array]:
+    """For each place in the kernel, the pixels that it meets. The height is along `axis`, and the width next."""
+    if isinstance(padding, str):
+        padding = lax.padtype_to_pads(x.shape[axis : axis + 2], kernel.shape[:2], strides, padding)
+    parts = [lax.optimization_barrier(jnp.pad(x, [*[(0, 0)] * axis, *padding, *[(0, 0)] * (2 - axis)]))]
+    for along, side, stride in zip((axis, axis + 1), kernel.shape[:2], strides, strict=True):
+        span = parts[0].shape[along] - side + 1
+        parts = [lax.slice_in_dim(part, i, i + span, stride, along) for part in parts for i in range(side)]
+    return parts
+
+
 def _narrow_backward(strides: tuple[int, int], padding: Any, saved: tuple[Array, Array], grad: Array) -> Any:
     """The kernel's gradient as one matrix product, which is far quicker than XLA's with few channels."""
     x, kernel = saved
     (grad_x,) = jax.linear_transpose(lambda x: _plain(x, kernel, strides, padding), x)(grad)
-    rows, columns, _, features = kernel.shape
-    if isinstance(padding, str):
-        padding = lax.padtype_to_pads(x.shape[1:3], (rows, columns), strides, padding)
-    x = lax.optimization_barrier(jnp.pad(x, ((0, 0), *padding, (0, 0))).transpose(3, 0, 1, 2))
-    height, width = x.shape[2] - rows + 1, x.shape[3] - columns + 1
-    shifts = [
-        x[:, :, i : i + height : strides[0], j : j + width : strides[1]] for i in range(rows) for j in range(columns)
-    ]
-    patches = jnp.concatenate(shifts).reshape(kernel.size // features, -1)
-    return grad_x, (patches @ grad.reshape(-1, features)).reshape(kernel.shape)
+    shifts = _shifts(x.transpose(3, 0, 1, 2), kernel, strides, padding, axis=2)
+    patches = jnp.concatenate(shifts).reshape(kernel.size // kernel.shape[-1], -1)
+    return grad_x, (patches @ grad.reshape(-1, kernel.shape[-1])).reshape(kernel.shape)
 
 
 _narrow = jax.custom_vjp(_plain, nondiff_argnums=(2, 3))
@@ -52,12 +56,17 @@ _wide.defvjp(winograd.forward, winograd.backward)
 
 def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, **options: Any) -> Array:
     """`lax.conv_general_dilated`, by the quickest route for these shapes."""
-    dense = options["feature_group_count"] == 1 and {*options["lhs_dilation"], *options["rhs_dilation"]} == {1}
-    if jax.default_backend() == "cpu" and dense and x.dtype == jnp.float32 and len(x) >= _WINOGRAD_BATCH:
-        if x.shape[-1] < _WIDE:
-            return _narrow(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
-        if kernel.shape[:2] == (3, 3) and tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)]):
-            return _wide(x, kernel)
+    groups, undilated = options["feature_group_count"], {*options["lhs_dilation"], *options["rhs_dilation"]} == {1}
+    if jax.default_backend() == "cpu" and undilated and x.dtype == jnp.float32:
+        if 1 < groups == x.shape[-1] == kernel.shape[-1]:
+            products = map(jnp.multiply, _shifts(x, kernel, strides, padding), kernel.reshape(-1, groups))
+            return functools.reduce(jnp.add, products)
+        if groups == 1 and len(x) >= _WINOGRAD_BATCH:
+            if x.shape[-1] < _WIDE:
+                return _narrow(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
+            if kernel.shape[:2] == (3, 3) and tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)]):
+                return _wide(x, kernel)
+            return jnp.concatenate(_shifts(x, kernel, strides, padding), -1) @ kernel.reshape(-1, kernel.shape[-1])
     return lax.conv_general_dilated(x, kernel, strides, padding, **options)
 
 
@@ -92,6 +101,39 @@ _pool.defvjp(_pool_forward, _pool_backward)
 def max_pool(x: Array) -> Array:
     """Halve height and width, dropping an odd last row or column."""
     return _pool(x[:, : x.shape[1] // 2 * 2, : x.shape[2] // 2 * 2])
+
+
+def _overlapping_forward(x: Array) -> tuple[Array, Array]:
+    """Along the height. `x` is (n, height / 2, 2, ...)."""
+    even, odd = x[:, :, 0], x[:, :, 1]
+    before = jnp.concatenate([even[:, :1], odd[:, :-1]], 1)
+    top = jnp.maximum(jnp.maximum(even, odd), before)
+    winner = jnp.where(even == top, 0, jnp.where(odd == top, 1, 2)).astype(x.dtype)
+    return top, lax.optimization_barrier(winner)
+
+
+def _overlapping_backward(winner: Array, grad: Array) -> tuple[Array]:
+    even, odd, before = (jnp.where(winner == place, grad, 0) for place in range(3))
+    return (jnp.stack([even, odd + jnp.concatenate([before[:, 1:], jnp.zeros_like(before[:, :1])], 1)], 2),)
+
+
+_overlapping = jax.custom_vjp(lambda x: _overlapping_forward(x)[0])
+_overlapping.defvjp(_overlapping_forward, _overlapping_backward)
+
+
+def overlapping_max_pool(x: Array) -> Array:
+    """A 3x3 max pool at stride 2, padded by one."""
+    n, height, width, channels = x.shape
+    x = jnp.pad(x, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), constant_values=-jnp.inf)
+    down, across = x.shape[1] // 2, x.shape[2] // 2
+    x = _overlapping(x.reshape(n, down, 2, -1))
+    return _overlapping(x.reshape(n * down, across, 2, channels)).reshape(n, down, across, channels)
+
+
+def head(model: Any, features: Array, **options: Any) -> Array:
+    """A model's last layer. With `classes=0` there is none, and the model is a backbone that gives its features."""
+    model.sow("intermediates", "embedding", features)
+    return nn.Dense(model.classes, name="head", **options)(features) if model.classes else features
 
 
 _EPSILON = 1e-5

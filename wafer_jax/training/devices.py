@@ -10,6 +10,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from wafer_jax.machine import usable_cores
+
 
 def join_hosts() -> None:
     """Join the other hosts of a distributed run, if this is one. Call it before using JAX."""
@@ -50,7 +52,7 @@ def describe() -> dict[str, Any]:
     if cpuinfo.exists():
         names = (line.split(":")[1].strip() for line in cpuinfo.read_text().splitlines() if "model name" in line)
         processor = next(names, processor)
-    device = f"{processor}, {os.cpu_count()} cores"
+    device = f"{processor}, {usable_cores()} cores"
     if not on_cpu():
         device = f"{jax.device_count()} x {jax.devices()[0].device_kind}"
     versions = {name: version(name) for name in ("wafer-jax", "jax", "flax", "optax", "numpy")}

@@ -1,7 +1,7 @@
 """Which examples each step sees, and two ways of bringing them to the devices."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,10 +12,14 @@ from wafer_jax.training.tensorflow import import_tensorflow
 
 
 class Examples(NamedTuple):
-    """uint8 images, which may be memory-mapped, and their int32 class numbers."""
+    """An array of inputs or a tuple of them, which may be memory-mapped, and int32 class numbers."""
 
-    images: np.ndarray
+    inputs: Any
     labels: np.ndarray
+
+    def take(self, rows: Any) -> "Examples":
+        """Those at `rows`."""
+        return jax.tree.map(lambda x: x[rows], self)
 
 
 Block = tuple[np.ndarray, np.ndarray]
@@ -44,24 +48,26 @@ def _tfdata(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iter
         for block in blocks:
             yield tuple(np.hsplit(part, jax.process_count())[jax.process_index()] for part in block)
 
-    def gather(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-        return examples.images[rows], examples.labels[rows], weights
+    def gather(rows: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+        return jax.tree.leaves(Batches(*examples.take(rows), weights))
 
+    leaves, structure = jax.tree.flatten(Batches(*examples, np.float32(0)))
+    kinds = [tf.as_dtype(leaf.dtype) for leaf in leaves]
     signature = tuple(tf.TensorSpec((None, None), kind) for kind in (tf.int32, tf.float32))
     dataset = (
         tf.data.Dataset.from_generator(own_share, output_signature=signature)
-        .map(lambda *block: tf.numpy_function(gather, block, (tf.uint8, tf.int32, tf.float32)))
+        .map(lambda *block: tf.numpy_function(gather, block, kinds))
         .prefetch(2)
     )
     for arrays in dataset.as_numpy_iterator():
-        yield jax.make_array_from_process_local_data(layout.batches, Batches(*arrays))
+        yield jax.make_array_from_process_local_data(layout.batches, structure.unflatten(arrays))
 
 
 def _device(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iterator[Batches]:
     """Gather from a copy of all examples on each device."""
     resident = place(examples, layout.copied)
     gather = jax.jit(
-        lambda data, rows, weights: Batches(data.images[rows], data.labels[rows], weights),
+        lambda data, rows, weights: Batches(*data.take(rows), weights),
         out_shardings=layout.batches,
     )
     for block in blocks:

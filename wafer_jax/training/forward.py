@@ -1,13 +1,13 @@
 """Running a network over any number of images, compiled for few shapes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from wafer_jax.training.devices import Layout, on_cpu, place
 
@@ -22,11 +22,22 @@ class Outputs(NamedTuple):
     embeddings: Any
 
 
-def apply_model(model: nn.Module, variables: Any, images: Array) -> Outputs:
+def as_float(inputs: Any) -> Any:
+    """Inputs are stored compactly, and widened only on the device."""
+    return jax.tree.map(lambda x: x.astype(jnp.float32), inputs)
+
+
+def apply_model(model: nn.Module, variables: Any, inputs: Any) -> Outputs:
     """The logits stand in for the embedding of a model that sows none."""
-    logits, state = model.apply(variables, images.astype(jnp.float32), mutable="intermediates")
+    logits, state = model.apply(variables, as_float(inputs), mutable="intermediates")
     (embeddings,) = state.get("intermediates", {}).get("embedding", (logits,))
     return Outputs(logits, embeddings.astype(jnp.float32))
+
+
+def _padded(start: int, size: int, array: np.ndarray) -> np.ndarray:
+    batch = np.zeros((size, *array.shape[1:]), array.dtype)
+    batch[: len(array) - start] = array[start : start + size]
+    return batch
 
 
 def in_batches(function: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
@@ -34,17 +45,15 @@ def in_batches(function: Callable[..., Any], layout: Layout) -> Callable[..., An
     compiled = jax.jit(function, out_shardings=layout.copied)
     full_compiled = False
 
-    def run(variables: Any, *arrays: np.ndarray) -> Any:
+    def run(variables: Any, *arrays: Any) -> Any:
         nonlocal full_compiled
-        count, full = len(arrays[0]), (32 if on_cpu() else 256) * layout.devices
+        count, full = len(jax.tree.leaves(arrays)[0]), (32 if on_cpu() else 256) * layout.devices
         full_compiled |= count >= _BATCHES_WORTH_COMPILING * full or not on_cpu()
         size = full if full_compiled else layout.pad(_FEW)
-        parts = []
-        for start in range(0, max(count, 1), size):
-            batch = [np.zeros((size, *array.shape[1:]), array.dtype) for array in arrays]
-            for padded, array in zip(batch, arrays, strict=True):
-                padded[: count - start] = array[start : start + size]
-            parts.append(compiled(variables, *place(batch, layout.batch)))
+        parts = [
+            compiled(variables, *place(jax.tree.map(partial(_padded, start, size), arrays), layout.batch))
+            for start in range(0, max(count, 1), size)
+        ]
         return jax.tree.map(lambda *each: np.concatenate(each)[:count], *jax.device_get(parts))
 
     return run

@@ -1,5 +1,6 @@
 """A finished model on disk: `weights.safetensors` and `model.json`. Loading one runs no code."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from wafer_jax.errors import InputError
-from wafer_jax.training.run_folder import write_whole
+from wafer_jax.files.whole import write_whole
 
 FORMAT_VERSION = 1
 _CARD, _WEIGHTS = "model.json", "weights.safetensors"
@@ -23,6 +24,14 @@ def save_model(folder: Path, card: dict[str, Any], arrays: dict[str, Any]) -> No
     flat = {name: array.copy(order="C") for name, array in flatten_dict(arrays, sep="/").items()}
     (folder / _WEIGHTS).write_bytes(save(flat))
     write_whole(folder / _CARD, json.dumps({"format_version": FORMAT_VERSION, **card}, indent=2) + "\n")
+
+
+def model_hash(path: Path) -> str:
+    """Changes with anything in a model folder, or a file of weights."""
+    digest = hashlib.sha256()
+    for file in (path / _CARD, path / _WEIGHTS) if path.is_dir() else (path,):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def load_model(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -46,6 +46,8 @@ class Recipe:
     """Times the convolution kernels' sum of squares, added to the loss."""
     label_smoothing: float = 0.0
     augment: bool = False
+    balanced: bool = False
+    """Weigh each class's loss by the inverse of its frequency."""
     precision: str = "float32"
     """Of the computation. Weights are always float32."""
 

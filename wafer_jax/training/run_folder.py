@@ -11,15 +11,9 @@ import jax
 from filelock import FileLock, Timeout
 
 from wafer_jax.errors import InputError
+from wafer_jax.files.whole import PARTIAL, write_whole
 
-_OWNER, _LOCK, _PARTIAL = "run.json", ".lock", ".partial"
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Write a file that is either complete or absent."""
-    partial = path.with_name(path.name + _PARTIAL)
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
+_OWNER, _LOCK = "run.json", ".lock"
 
 
 def fingerprint(identity: dict[str, Any]) -> str:
@@ -38,13 +32,14 @@ def _check(folder: Path, identity: dict[str, Any]) -> None:
     if (held := _held(folder)) is not None:
         if differing := sorted(key for key in held | identity if held.get(key) != identity.get(key)):
             raise InputError(f"{folder} holds a different run (other {', '.join(differing)}): choose another --out")
-    elif any(path.name not in (_LOCK, _OWNER + _PARTIAL) for path in folder.iterdir()):
+    elif any(path.name not in (_LOCK, _OWNER + PARTIAL) for path in folder.iterdir()):
         raise InputError(f"{folder} holds other files: choose a new or empty folder for --out")
 
 
 @contextmanager
 def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
     """Hold `folder` for the run that `identity` describes; refuse if it is another's, or in use."""
+    identity = json.loads(json.dumps(identity))
     if jax.process_index():
         yield
         return
@@ -60,6 +55,11 @@ def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
     try:
         _check(folder, identity)
         write_whole(folder / _OWNER, json.dumps(identity, indent=2))
-        yield
+        try:
+            yield
+        except BaseException:
+            if {path.name for path in folder.iterdir()} <= {_OWNER, _LOCK}:
+                (folder / _OWNER).unlink()  # nothing was made, so a corrected command may have the folder
+            raise
     finally:
         lock.release()

@@ -11,10 +11,11 @@ import optax
 from jax import Array
 
 from wafer_jax.training.devices import Layout
+from wafer_jax.training.forward import as_float
 from wafer_jax.training.recipe import Recipe
 
-Augment = Callable[[Array, Array], Array]
-"""(key, uint8 images) -> uint8 images."""
+Augment = Callable[[Array, Any], Any]
+"""(key, a batch as it is stored) -> the model's inputs."""
 
 
 class State(NamedTuple):
@@ -29,7 +30,7 @@ class State(NamedTuple):
 class Batches(NamedTuple):
     """Several steps' examples: every array starts (steps, batch). Padding has weight 0."""
 
-    images: Any
+    inputs: Any
     labels: Any
     weights: Any
 
@@ -37,15 +38,15 @@ class Batches(NamedTuple):
 def init_state(
     model: nn.Module,
     optimizer: optax.GradientTransformation,
-    image_shape: tuple[int, ...],
+    inputs: Any,
     seed: int,
     layout: Layout,
 ) -> State:
-    """Fresh weights, the same on every device."""
+    """Fresh weights for a batch shaped like `inputs`, the same on every device."""
 
     def init() -> State:
         weights_key, steps_key = jax.random.split(jax.random.PRNGKey(seed))
-        variables = dict(model.init(weights_key, jnp.zeros((1, *image_shape))))
+        variables = dict(model.init(weights_key, jax.tree.map(lambda x: jnp.zeros((1, *x.shape[1:])), inputs)))
         return State(jnp.zeros((), jnp.int32), steps_key, variables, optimizer.init(variables["params"]))
 
     return jax.jit(init, out_shardings=layout.copied)()
@@ -55,21 +56,21 @@ def make_steps(
     model: nn.Module,
     optimizer: optax.GradientTransformation,
     recipe: Recipe,
-    augment: Augment,
+    augment: Augment | None,
     layout: Layout,
 ) -> Callable[[State, Batches], tuple[State, Array]]:
     """A jitted function that takes a step for each batch, and sums loss, hits and weight. It donates the state."""
 
     def step(state: State, batch: Batches) -> tuple[State, Array]:
-        chex.assert_equal_shape_prefix(batch, 1)
+        chex.assert_equal_shape_prefix(jax.tree.leaves(batch), 1)
         # Randomness depends on the step alone, so a resumed run repeats exactly.
         augment_key, dropout_key = jax.random.split(jax.random.fold_in(state.key, state.step))
-        images = (augment(augment_key, batch.images) if recipe.augment else batch.images).astype(jnp.float32)
+        inputs = as_float(augment(augment_key, batch.inputs) if augment and recipe.augment else batch.inputs)
         weight = batch.weights.sum()
 
         def objective(params: Any) -> tuple[Array, tuple[Array, Any]]:
             variables = {**state.variables, "params": params}
-            logits, changed = model.apply(variables, images, True, mutable="batch_stats", rngs={"dropout": dropout_key})
+            logits, changed = model.apply(variables, inputs, True, mutable="batch_stats", rngs={"dropout": dropout_key})
             targets = optax.smooth_labels(jax.nn.one_hot(batch.labels, logits.shape[-1]), recipe.label_smoothing)
             loss = (optax.softmax_cross_entropy(logits, targets) * batch.weights).sum() / weight
             if recipe.l2:

@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from wafer_jax.errors import InputError
 from wafer_jax.evaluation.likeness import novelty, unit
+from wafer_jax.evaluation.review import doubt
 from wafer_jax.models import create_model
 from wafer_jax.training.devices import Layout, place
 from wafer_jax.training.forward import Outputs, apply_model, in_batches
@@ -162,15 +163,6 @@ class WaferClassifier:
             probabilities[rows] = (first[rows] + others.reshape(7, len(rows), -1).sum(0)) / 8
         return Assessment(probabilities, first, outputs.embeddings)
 
-    def _reason(self, probabilities: np.ndarray, distance: float) -> str | None:
-        reasons = []
-        if distance > self.card.familiar:
-            reasons.append("unlike any wafer seen in training")
-        if probabilities.max() < self.card.sure:
-            first, second = (self.card.classes[i] for i in np.argsort(-probabilities)[:2])
-            reasons.append(f"unsure between {first} and {second}")
-        return "; ".join(reasons) or None
-
     def stream(self, wafers: Iterable[WaferMap]) -> Iterator[Prediction]:
         """Predictions in input order, holding only a chunk of wafers at a time."""
         references = unit(self.references)
@@ -183,7 +175,8 @@ class WaferClassifier:
                     yield Prediction(wafer, None, None, True, problem)
                     continue
                 chances, distance = next(rows)
-                reason, pattern = self._reason(chances, distance), self.card.classes[chances.argmax()]
+                reason = doubt("wafer", distance > self.card.familiar, chances, self.card.classes, self.card.sure)
+                pattern = self.card.classes[chances.argmax()]
                 yield Prediction(wafer, pattern, float(chances.max()), reason is not None, reason)
 
     def predict(self, wafers: Iterable[WaferMap | ArrayLike] | WaferMap) -> list[Prediction]:

@@ -77,7 +77,7 @@ def _calibrate(raw: WaferClassifier, examples: Examples, validation: Examples, s
         prior = np.log([split.shares[name] / max(count, 1) for name, count in raw.card.trained_on["maps"].items()])
     temperature, shift = fit_scaling(raw.run(images).logits.astype(float), labels, weights, prior)
     raw.card = replace(raw.card, temperature=temperature, shift=shift.tolist())
-    references = raw.run(examples.images[balanced_sample(examples.labels, _MOST_REFERENCES, seed=0)]).embeddings
+    references = raw.run(examples.inputs[balanced_sample(examples.labels, _MOST_REFERENCES, seed=0)]).embeddings
     seen = raw.assess(images)
     # Each class counts alike here, or the bar would be set by plain wafers and flag every patterned one.
     evenly = share_weights(labels, split.classes, dict.fromkeys(split.classes, 1))

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from wafer_jax.evaluation.metrics import score
+from wafer_jax.files.whole import write_whole
 from wafer_jax.training.loop import History, Session
-from wafer_jax.training.run_folder import claim, write_whole
+from wafer_jax.training.run_folder import claim
 from wafer_jax.wafer.classifier import WaferClassifier
 from wafer_jax.wafer.fit import Setup, data_hash, default_recipe, fit
 from wafer_jax.wafer.map import WaferMap

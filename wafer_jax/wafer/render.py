@@ -1,7 +1,6 @@
 """Wafer maps of any shape as square uint8 images of three channels."""
 
 import functools
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -9,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from wafer_jax.files.scratch import blank_images
 from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, Cells
 
 Images = NDArray[np.uint8]
 
 _CHUNK_DIES = 1 << 18  # rendered at once: the working arrays stay in the processor's cache
-_MOST_BYTES_IN_MEMORY = 1 << 30
 _NEIGHBOURS = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))  # eight a die, none across wafers
 
 
@@ -61,12 +60,7 @@ def trim(cells: Cells) -> Cells:
 
 def render(maps: Sequence[Cells], rendering: str, size: int) -> Images:
     """(len(maps), size, size, 3). Stretching to a square makes a wafer of oblong dies round again."""
-    shape = (len(maps), size, size, 3)
-    if np.prod(shape) > _MOST_BYTES_IN_MEMORY:
-        with tempfile.TemporaryFile() as backing:
-            images: Images = np.memmap(backing, np.uint8, shape=shape)
-    else:
-        images = np.empty(shape, np.uint8)
+    images = blank_images(len(maps), size, size, 3)
     trimmed = [trim(cells) for cells in maps]
     by_shape = defaultdict(list)
     for row, cells in enumerate(trimmed):

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from wafer_jax.evaluation.page import render_page
+from wafer_jax.evaluation.page import failure_notices, render_page
 from wafer_jax.wafer.classifier import Prediction, WaferClassifier
 from wafer_jax.wafer.pictures import heat_picture, map_picture, stack_picture
 from wafer_jax.wafer.render import render
 
 MOST_WAFERS, MOST_LOTS = 5000, 500
-_MOST_FAILURES, _STACK_SIZE = 20, 64
+_STACK_SIZE = 64
 
 
 @dataclass
@@ -73,9 +73,7 @@ class Report:
             images, patterns = ([shown[name] for shown in patterned] for name in ("image", "pattern"))
             for shown, heat in zip(patterned, self._classifier.explain(np.stack(images), patterns), strict=True):
                 shown["heat"] = heat_picture(heat)
-        notices = [f"Not used: {failure}" for failure in failures[:_MOST_FAILURES]]
-        if len(failures) > _MOST_FAILURES:
-            notices.append(f"{len(failures) - _MOST_FAILURES:,} more could not be used; the command named each.")
+        notices = failure_notices(failures)
         if total > len(wafers):
             which = "all flagged wafers and a random sample of the rest"
             which = which if flagged <= len(wafers) else "a random sample of the flagged wafers"

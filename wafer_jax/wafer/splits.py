@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import StratifiedGroupKFold
 
 from wafer_jax.errors import InputError
+from wafer_jax.evaluation.folds import fifths, link
 from wafer_jax.wafer.map import PATTERNS, WaferMap
 from wafer_jax.wafer.render import trim
 
@@ -58,24 +56,14 @@ def _keys(wafer: WaferMap) -> list[object]:
     return [_content(wafer)] if wafer.lot is None else [_content(wafer), wafer.lot]
 
 
-def _groups(wafers: Sequence[WaferMap]) -> Rows:
-    """Number the wafers so that those of one lot, and identical maps, share a number."""
-    first: dict[object, int] = {}
-    links = [(row, first.setdefault(key, row)) for row, wafer in enumerate(wafers) for key in _keys(wafer)]
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(wafers),) * 2)
-    return connected_components(graph, directed=False)[1]
-
-
 def _hold_out(wafers: Sequence[WaferMap], parts: int, seed: int) -> list[Rows]:
     """Rows to train on, then `parts` held-out fifths: no group is in two, and training has every class."""
-    groups = _groups(wafers) if wafers else np.arange(0)
+    groups = link([_keys(wafer) for wafer in wafers]) if wafers else np.arange(0)
     if (count := len(set(groups))) <= parts:
         raise InputError(f"a split by lot needs {parts + 1} lots that share no identical map, not {count}")
     labels = np.array([wafer.label for wafer in wafers])
-    splitter = StratifiedGroupKFold(min(5, count), shuffle=True, random_state=seed)
-    folds = [fold for _, fold in splitter.split(groups, labels, groups) if len(fold)]
     missing = set(labels)
-    for held in itertools.combinations(folds, parts):
+    for held in itertools.combinations(fifths(labels, groups, seed), parts):
         train = np.setdiff1d(np.arange(len(wafers)), np.concatenate(held))
         if not (missing := set(labels) - set(labels[train])):
             return [train, *held]
@@ -94,8 +82,8 @@ def paper(wafers: Sequence[WaferMap], seed: int) -> Split:
             seen.add(key)
             rows.append(row)
     _require([wafers[row] for rows in drawn.values() for row in rows], classes, PAPER_MAPS_A_CLASS)
-    fifths = [PAPER_MAPS_A_CLASS * 3 // 5, PAPER_MAPS_A_CLASS * 4 // 5]
-    train, validation, test = (np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), fifths))
+    borders = [PAPER_MAPS_A_CLASS * 3 // 5, PAPER_MAPS_A_CLASS * 4 // 5]
+    train, validation, test = (np.sort(part.ravel()) for part in np.hsplit(np.array([*drawn.values()]), borders))
     return Split(classes, train, validation, test)
 
 

@@ -1,0 +1,1 @@
+"""Failure-analysis images: which method made each, and which look alike."""
