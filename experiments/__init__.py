@@ -1,1 +1,1 @@
-"""The papers, reproduced: `python -m experiments.wafer`."""
+"""The papers, reproduced: `python -m experiments.wafer` and `python -m experiments.fa`."""

@@ -4,11 +4,17 @@
 Recognition in Semiconductor Manufacturing".
 """
 
+from dataclasses import replace
+
+from experiments.summary import SCORES
 from wafer_jax.training.recipe import Recipe
 
-RECIPE = Recipe("adam", learning_rate=1e-3, batch_size=96, epochs=25, image_size=224, l2=1e-3)
-
-SCORES = ("accuracy", "macro_f1", "macro_precision", "macro_recall", "auc")
+_DCNN = Recipe("adam", learning_rate=1e-3, batch_size=96, epochs=25, image_size=224, l2=1e-3)
+_PRETRAINED_RATES = {"vgg16": 1e-4, "vgg19": 1e-4, "resnet50": 5e-6, "resnet101": 1e-5, "efficientnetb0": 1e-5}
+RECIPES = {
+    **dict.fromkeys(("dcnn", "dcnn1", "dcnn2", "dcnn3", "dcnn4"), _DCNN),
+    **{model: replace(_DCNN, learning_rate=rate, l2=0.0) for model, rate in _PRETRAINED_RATES.items()},
+}
 FIGURES = {
     model: dict(zip(SCORES, row, strict=True))
     for model, row in {
@@ -17,6 +23,14 @@ FIGURES = {
         "dcnn2": (0.9100, 0.9113, 0.9104, 0.9127, 0.9908),
         "dcnn3": (0.9012, 0.9006, 0.9037, 0.9023, 0.9901),
         "dcnn4": (0.8688, 0.8670, 0.8673, 0.8746, 0.9867),
+        "logistic-regression": (0.8750, 0.8775, 0.8789, 0.8769, 0.9906),
+        "random-forest": (0.8800, 0.8820, 0.8845, 0.8804, 0.9910),
+        "gradient-boosting": (0.8800, 0.8820, 0.8858, 0.8803, 0.9914),
+        "vgg16": (0.8875, 0.8902, 0.8902, 0.8909, 0.9910),
+        "vgg19": (0.8938, 0.8949, 0.9015, 0.8946, 0.9897),
+        "resnet50": (0.9137, 0.9179, 0.9222, 0.9156, 0.9933),
+        "resnet101": (0.8700, 0.8702, 0.8717, 0.8725, 0.9879),
+        "efficientnetb0": (0.8350, 0.8394, 0.8452, 0.8367, 0.9822),
     }.items()
 }
 DCNN_F1 = {

@@ -1,80 +1,39 @@
-"""Runs' metrics as tables and notes, for the terminal and the report alike."""
+"""Wafer runs' metrics as tables and notes, for the terminal and the report alike."""
 
-import statistics
-from collections import defaultdict
-from typing import Any
-
-from scipy.stats import t as student
-
-from experiments.wafer_paper import DCNN_F1, FIGURES, SCORES
+from experiments.run_files import Metrics, Tables
+from experiments.summary import by_class_table, by_name, scores_table
+from experiments.wafer_paper import DCNN_F1, FIGURES
 from wafer_jax.evaluation.metrics import class_table
 from wafer_jax.evaluation.page import percent
 
-Metrics = dict[str, Any]
 
-
-def _comparable(metrics: Metrics) -> bool:
-    return metrics["protocol"] == "paper" and not metrics["simulated"]
-
-
-def _spread(values: list[float | None]) -> dict[str, float | None]:
-    known = [value for value in values if value is not None]
-    return {
-        "mean": statistics.mean(known) if known else None,
-        "std": statistics.stdev(known) if len(known) > 1 else None,
-    }
-
-
-def summarise(results: list[Metrics]) -> dict[str, Any]:
-    """For each model, its seeds, and each score's mean and standard deviation over them."""
-    by_model = defaultdict(list)
-    for metrics in results:
-        by_model[metrics["model"]].append(metrics)
-    summary = {}
-    for model, runs in by_model.items():
-        row: dict[str, Any] = {name: _spread([run[name] for run in runs]) for name in (*SCORES, "train_seconds")}
-        row["seeds"], row["accuracy_interval"] = [run["seed"] for run in runs], runs[0]["accuracy_interval"]
-        if len(runs) > 1:
-            half = student.ppf(0.975, len(runs) - 1) * row["accuracy"]["std"] / len(runs) ** 0.5
-            row["accuracy_interval"] = [
-                max(0, row["accuracy"]["mean"] - half),
-                min(1, row["accuracy"]["mean"] + half),
-            ]
-        if runs[0]["without_flips"]:
-            row["without_flips"] = {name: _spread([run["without_flips"][name] for run in runs]) for name in SCORES}
-        summary[model] = row
-    return summary
-
-
-def _cells(row: dict[str, Any]) -> list[str]:
-    spreads = (row[name] for name in SCORES)
-    return [percent(s["mean"], 2) + ("" if s["std"] is None else f" +- {100 * s['std']:.2f}") for s in spreads]
-
-
-def overall_table(results: list[Metrics]) -> list[list[str]]:
-    """Each model's scores, with the paper's below them where they can be compared."""
-    rows = [["model", "accuracy", "macro F1", "precision", "recall", "AUC", "accuracy, 95% interval", "training"]]
-    summary = summarise(results)
-    for model, row in summary.items():
-        name = model if len(row["seeds"]) == 1 else f"{model}, {len(row['seeds'])} seeds"
-        interval = " to ".join(percent(end) for end in row["accuracy_interval"])
-        rows.append([name, *_cells(row), interval, f"{row['train_seconds']['mean']:,.0f} s"])
-        if "without_flips" in row:
-            rows.append([f"{model} without flips", *_cells(row["without_flips"]), "", ""])
-    if _comparable(results[0]):
-        for model in dict.fromkeys(model if model in FIGURES else "dcnn" for model in summary):
-            rows.append([f"the paper's {model}", *(percent(value, 2) for value in FIGURES[model].values()), "", ""])
+def settings_table(results: list[Metrics]) -> list[list[str]]:
+    """What each row of scores was measured with."""
+    rows = [["run", "image size", "seeds", "pretraining", "parameters", "hardware"]]
+    for name, runs in by_name(results).items():
+        first, seeds = runs[0], ", ".join(str(run["seed"]) for run in runs)
+        size = f"{first['recipe']['image_size']} px" if first["recipe"] else "-"
+        parameters = f"{first['parameters']:,}" if first["parameters"] else "-"
+        hardware = f"{first['device']}; JAX {first['versions']['jax']}"
+        rows.append([name, size, seeds, "ImageNet" if first["pretrained"] else "none", parameters, hardware])
     return rows
 
 
-def run_tables(metrics: Metrics) -> dict[str, list[list[str]]]:
-    """One run's scores, overall and by class."""
-    by_class = class_table(metrics)
-    if _comparable(metrics):
-        by_class[0].append("F1 of the paper's dcnn")
-        for row in by_class[1:]:
-            row.append(percent(DCNN_F1[row[0]]))
-    return {"Test scores": overall_table([metrics]), "By class": by_class}
+def tables(results: list[Metrics]) -> Tables:
+    """The scores, with the paper's beside them where they can be compared."""
+    overall, first = scores_table(results), results[0]
+    by_class = class_table(first) if len(results) == 1 else by_class_table(results, "f1")
+    if first["protocol"] == "paper" and not first["simulated"]:
+        for model in dict.fromkeys(run["model"] if run["model"] in FIGURES else "dcnn" for run in results):
+            overall.append([f"the paper's {model}", *(percent(value, 2) for value in FIGURES[model].values()), "", ""])
+        if len(results) == 1:
+            theirs = ["F1 of the paper's dcnn", *(percent(DCNN_F1[row[0]]) for row in by_class[1:])]
+            by_class = [[*row, cell] for row, cell in zip(by_class, theirs, strict=True)]
+        else:
+            by_class.append(["the paper's dcnn", *(percent(DCNN_F1[name]) for name in by_class[0][1:])])
+    if len(results) == 1:
+        return {"Test scores": overall, "By class": by_class}
+    return {"Test scores": overall, "F1 by class": by_class, "Models": settings_table(results)}
 
 
 def notices(results: list[Metrics]) -> list[str]:

@@ -35,7 +35,7 @@ def test_bfloat16_keeps_weights_and_logits_in_float32(name):
 
 
 def test_an_unknown_model_lists_the_known_ones():
-    with pytest.raises(InputError, match=r"unknown model 'vgg'.*dcnn4, dienet"):
+    with pytest.raises(InputError, match=r"unknown model 'vgg'.*dcnn4, vgg16"):
         create_model("vgg")
 
 

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from wafer_jax.wafer import render as rendering
 from wafer_jax.wafer.augment import other_views, turn_and_flip
 from wafer_jax.wafer.render import render
 
@@ -38,7 +37,7 @@ def test_a_thin_scratch_stays_bright_on_a_large_map_and_a_lone_fail_does_not():
 def test_many_images_are_memory_mapped(monkeypatch):
     cells = [np.full((5, 5), 2, np.uint8)] * 3
     in_memory = render(cells, "areas", 8)
-    monkeypatch.setattr(rendering, "_MOST_BYTES_IN_MEMORY", 100)
+    monkeypatch.setattr("wafer_jax.files.scratch._MOST_BYTES_IN_MEMORY", 100)
     mapped = render(cells, "areas", 8)
     assert isinstance(mapped, np.memmap)
     np.testing.assert_array_equal(mapped, in_memory)

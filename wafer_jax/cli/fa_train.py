@@ -18,13 +18,14 @@ def train(
     recipe: Annotated[str, Option(help="quick, or paper to train the paper's whole network.")] = "quick",
     taxonomy: TaxonomyFile = None,
     weights: Weights = None,
-    min_count: Annotated[int, Option(min=1, help="A method with fewer images merges into its family.")] = 10,
+    min_count: Annotated[int | None, Option(min=1, help="A rarer method merges into its family. Default: 10.")] = None,
 ) -> None:
     """Train a model on your own images, and score it on a fifth that is held out."""
     from wafer_jax.cli.progress import training_progress
     from wafer_jax.cli.scores import print_scores
     from wafer_jax.fa.own_model import train_own_model
     from wafer_jax.fa.records import Messages
+    from wafer_jax.fa.taxonomy import FEWEST_IMAGES
 
     failures = Failures()
     with training_progress("train") as on_progress:
@@ -36,7 +37,7 @@ def train(
             start=start,
             taxonomy_file=taxonomy,
             weights=weights,
-            fewest=min_count,
+            fewest=min_count or FEWEST_IMAGES,
             on_progress=on_progress,
         )
     if scores:

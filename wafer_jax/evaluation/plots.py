@@ -33,6 +33,32 @@ def learning_curves(history: Sequence[Mapping[str, float]], best: int) -> str:
     return _picture(figure)
 
 
+def compared_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> str:
+    """Several runs' accuracy by epoch: on the validation set, if there is one."""
+    figure = Figure((5.5, 4.6), layout="constrained")
+    axes = figure.subplots()
+    for number, (name, history) in enumerate(histories.items()):
+        score = "validation_accuracy" if "validation_accuracy" in history[0] else "accuracy"
+        axes.plot(
+            range(1, len(history) + 1), [epoch[score] for epoch in history], "-" * (1 + number // 10 % 2), label=name
+        )
+        axes.set(xlabel="epoch", ylabel="training accuracy" if score == "accuracy" else "validation accuracy")
+    axes.legend(frameon=False, fontsize=8)
+    return _picture(figure)
+
+
+def accuracy_against_time(points: Mapping[str, tuple[float, float]]) -> str:
+    """A named point at each (seconds, accuracy)."""
+    figure = Figure((5.5, 4.6), layout="constrained")
+    axes = figure.subplots()
+    for name, point in points.items():
+        axes.plot(*point, "o", color="#3b6ea5")
+        axes.annotate(name, point, (0, 5), textcoords="offset points", ha="center", fontsize=8)
+    axes.set(xlabel="training, seconds", ylabel="test accuracy", xscale="log")
+    axes.margins(0.15)
+    return _picture(figure)
+
+
 @rc_context({"text.parse_math": False})  # class names are users' text
 def confusion(counts: Sequence[Sequence[int]], classes: Sequence[str]) -> str:
     """Counts, shaded by their share of the true class."""
@@ -51,7 +77,9 @@ def confusion(counts: Sequence[Sequence[int]], classes: Sequence[str]) -> str:
 
 
 @rc_context({"text.parse_math": False})
-def roc_curves(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str], weights: np.ndarray) -> str:
+def roc_curves(
+    labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str], weights: np.ndarray | None
+) -> str:
     """Each class against the rest."""
     figure = Figure((5, 4.6), layout="constrained")
     axes = figure.subplots()

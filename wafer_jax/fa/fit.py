@@ -25,7 +25,7 @@ from wafer_jax.training.recipe import Recipe
 
 PAPER_RECIPE = Recipe("sgd", 0.01, batch_size=100, epochs=20, image_size=224, augment=True, balanced=True)
 
-_PROBE_RECIPE = Recipe("adam", 0.05, 256, 1, 1, one_cycle=True, weight_decay=0.05, balanced=True)
+_PROBE_RECIPE = Recipe("adam", 0.05, 256, 1, 1, one_cycle=True, weight_decay=0.5, balanced=True)
 _PROBE_STEPS = 300
 _MOST_KNOWN = 8192
 _FAMILIAR_SHARE = 0.95
@@ -52,8 +52,15 @@ def embed(classifier: FaClassifier, records: Sequence[Record], messages: Message
 
 def split(images: Known, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows to train on and to test: 80/20 by method, in whole groups. Training has every method."""
-    folds = fifths(images.methods, images.groups, seed)
-    tested = np.isin(np.arange(len(images.methods)), folds[0] if folds else [])
+    _, labels, counts = np.unique(images.methods, return_inverse=True, return_counts=True)
+
+    def unevenness(fold: np.ndarray) -> float:
+        """A large group can put most of a method in one fold."""
+        return np.abs(np.bincount(labels[fold], minlength=len(counts)) / counts - 0.2).max()
+
+    tested = np.isin(
+        np.arange(len(labels)), min(fifths(labels, images.groups, seed), key=unevenness, default=labels[:0])
+    )
     tested &= ~np.isin(images.groups, images.groups[~np.isin(images.methods, images.methods[~tested])])
     return np.flatnonzero(~tested), np.flatnonzero(tested)
 
@@ -65,10 +72,15 @@ def _numbered(methods: np.ndarray) -> tuple[list[str], np.ndarray]:
     return classes.tolist(), labels.astype(np.int32)
 
 
+def _cells(images: Known) -> np.ndarray:
+    """A number for each method in each lesson."""
+    classes, labels = _numbered(images.methods)
+    return labels + len(classes) * images.lessons
+
+
 def _remember(card: Card, images: Known, **trained_on: Any) -> tuple[Card, Known]:
     """Keep images of each method from each lesson. An image is familiar if it is as near to them as most are."""
-    _, labels = _numbered(images.methods)
-    known = images.take(balanced_sample(labels + len(card.classes) * images.lessons, _MOST_KNOWN, seed=0))
+    known = images.take(balanced_sample(_cells(images), _MOST_KNOWN, seed=0))
     distances = novelty(known.embeddings, known.embeddings, known.groups)
     familiar = np.quantile(distances[np.isfinite(distances)], _FAMILIAR_SHARE) if np.isfinite(distances).any() else 0
     counts = dict(sorted(Counter(images.methods.tolist()).items()))
@@ -91,9 +103,12 @@ def fit_probe(base: FaClassifier, images: Known, seed: int = 0) -> FaClassifier:
     classes, labels = _numbered(images.methods)
     spread = images.embeddings.std(0)
     probe = Probe(images.embeddings.mean(0), spread + 0.3 * spread.mean() + 1e-9)
-    epochs = math.ceil(_PROBE_STEPS / math.ceil(len(labels) / _PROBE_RECIPE.batch_size))
+    # A new lab's few images are repeated, or the old labs' many would outvote them.
+    cells = [np.flatnonzero(_cells(images) == cell) for cell in np.unique(_cells(images))]
+    rows = np.concatenate([np.resize(cell, max(len(cell), max(map(len, cells)) // 4)) for cell in cells])
+    epochs = math.ceil(_PROBE_STEPS / math.ceil(len(rows) / _PROBE_RECIPE.batch_size))
     recipe = replace(_PROBE_RECIPE, epochs=epochs, image_size=base.card.image_size)
-    examples = Examples(Inputs(None, probe.standardise(images.embeddings)), labels)
+    examples = Examples(Inputs(None, probe.standardise(images.embeddings)), labels).take(rows)
     linear = Design(None, hidden=(), dropout=0).network(len(classes))
     head = train(linear, recipe, examples, None, seed=seed, session=Session()).variables["params"]["head"]
     design = replace(base.card.design, frozen=True, metadata=False, hidden=(), dropout=0)

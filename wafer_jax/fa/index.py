@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Model(NamedTuple):
     hash: str
     source: str | None
     """A model folder, or a file of ImageNet weights; None for those from Hugging Face."""
-    taxonomy: dict[str, object]
+    taxonomy: dict[str, Any]
 
 
 class Entry(NamedTuple):
@@ -135,7 +135,8 @@ class Index:
         cursor = self._database.execute(
             f"SELECT rowid, embedding FROM images WHERE model = ? AND {where}", [model, *values]
         )
-        wanted, numbers, cosines = (to / np.linalg.norm(to)).astype(np.float32), [], [np.empty(0)]
+        wanted, cosines = (to / np.linalg.norm(to)).astype(np.float32), [np.empty(0)]
+        numbers: list[int] = []
         while rows := cursor.fetchmany(_ROWS_AT_ONCE):
             rowids, blobs = zip(*rows, strict=True)
             vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(len(rows), -1).astype(np.float32)

@@ -17,6 +17,8 @@ from wafer_jax.files.text import read_text
 from wafer_jax.files.unpack import open_file
 
 DEFAULT = Path(__file__).with_name("taxonomy.toml")
+FEWEST_IMAGES = 10
+"""A method with fewer merges into its family."""
 
 _MOST_WORDS = 8  # in a keyword
 _TYPED_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})

@@ -5,8 +5,10 @@ A model takes `classes` and `dtype`, and maps `(images, train)` to logits. It en
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 
 from wafer_jax.errors import choose
@@ -44,3 +46,9 @@ PRECISIONS = {"float32": jnp.float32, "bfloat16": jnp.bfloat16}
 def create_model(name: str, classes: int = 8, precision: str = "float32") -> nn.Module:
     """A pure Flax module, by default for the paper's eight classes."""
     return choose("model", name, MODELS)(classes=classes, dtype=choose("precision", precision, PRECISIONS))
+
+
+def check_fits(name: str, size: int) -> Any:
+    """The shapes of a backbone's variables. An unknown name, or images too small for it, are refused."""
+    key, images = jax.ShapeDtypeStruct((2,), jnp.uint32), jax.ShapeDtypeStruct((1, size, size, 3), jnp.float32)
+    return jax.eval_shape(create_model(name, 0).init, key, images)

@@ -11,6 +11,7 @@ from jax import Array, lax
 from wafer_jax.models import winograd
 
 _WIDE = 16  # channels that fill the processor's vectors
+_TILE = 4  # on an image no larger, transforming the kernel costs more than Winograd saves
 _CACHED_VALUES = 1 << 21
 _WINOGRAD_BATCH = 16  # below it, transforming the kernel and compiling cost more than the tiles save
 
@@ -64,7 +65,8 @@ def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, *
         if groups == 1 and len(x) >= _WINOGRAD_BATCH:
             if x.shape[-1] < _WIDE:
                 return _narrow(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
-            if kernel.shape[:2] == (3, 3) and tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)]):
+            same = tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)])
+            if same and kernel.shape[:2] == (3, 3) and x.shape[1] > _TILE:
                 return _wide(x, kernel)
             return jnp.concatenate(_shifts(x, kernel, strides, padding), -1) @ kernel.reshape(-1, kernel.shape[-1])
     return lax.conv_general_dilated(x, kernel, strides, padding, **options)

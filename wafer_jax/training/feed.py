@@ -40,6 +40,10 @@ def epoch_blocks(seed: int, epoch: int, count: int, batch_size: int, width: int,
     return [(rows[i : i + steps_a_block], weights[i : i + steps_a_block]) for i in range(0, len(rows), steps_a_block)]
 
 
+def _gather(examples: Examples, rows: Any, weights: Any) -> Batches:
+    return Batches(*examples.take(rows), weights)
+
+
 def _tfdata(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iterator[Batches]:
     """Gather this host's share of each batch in the background, ahead of the step."""
     tf = import_tensorflow()
@@ -49,7 +53,7 @@ def _tfdata(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iter
             yield tuple(np.hsplit(part, jax.process_count())[jax.process_index()] for part in block)
 
     def gather(rows: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-        return jax.tree.leaves(Batches(*examples.take(rows), weights))
+        return jax.tree.leaves(_gather(examples, rows, weights))
 
     leaves, structure = jax.tree.flatten(Batches(*examples, np.float32(0)))
     kinds = [tf.as_dtype(leaf.dtype) for leaf in leaves]
@@ -60,16 +64,13 @@ def _tfdata(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iter
         .prefetch(2)
     )
     for arrays in dataset.as_numpy_iterator():
-        yield jax.make_array_from_process_local_data(layout.batches, structure.unflatten(arrays))
+        yield jax.make_array_from_process_local_data(layout.batches, jax.tree.unflatten(structure, arrays))
 
 
 def _device(examples: Examples, blocks: Iterable[Block], layout: Layout) -> Iterator[Batches]:
     """Gather from a copy of all examples on each device."""
     resident = place(examples, layout.copied)
-    gather = jax.jit(
-        lambda data, rows, weights: Batches(*data.take(rows), weights),
-        out_shardings=layout.batches,
-    )
+    gather = jax.jit(_gather, out_shardings=layout.batches)
     for block in blocks:
         yield gather(resident, *place(block, layout.batches))
 

@@ -4,14 +4,13 @@ import logging
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from wafer_jax.errors import InputError, SettingError
-from wafer_jax.models import IMAGENET, create_model
+from wafer_jax.models import IMAGENET, check_fits
 
 _FILE = "model.safetensors"
 _THEIR_NAMES = {"kernel": "weight", "scale": "weight", "bias": "bias", "mean": "running_mean", "var": "running_var"}
@@ -31,15 +30,15 @@ def weights_file(model: str) -> Path:
     except OSError as error:
         raise InputError(
             f"cannot download {model}'s ImageNet weights ({type(error).__name__}): "
-            f"fetch {_FILE} of {IMAGENET[model]} from Hugging Face, and pass it as --weights"
+            f"fetch {_FILE} of {IMAGENET[model]} from Hugging Face and pass it as --weights, "
+            "or run an experiment --from-scratch"
         ) from error
 
 
 def imagenet_variables(model: str, file: Path | None = None) -> dict[str, Any]:
     """The variables of `create_model(model, classes=0)`: all but the last layer's."""
     file = file or weights_file(model)
-    blank = jax.ShapeDtypeStruct((2,), np.uint32), jax.ShapeDtypeStruct((1, 64, 64, 3), np.float32)
-    wanted, variables = flatten_dict(jax.eval_shape(create_model(model, 0).init, *blank)), {}
+    wanted, variables = flatten_dict(check_fits(model, 64)), {}
     try:
         theirs = load_file(file)
         for (collection, layer, name), ours in wanted.items():

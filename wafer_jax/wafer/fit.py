@@ -1,17 +1,16 @@
 """From labelled wafers to a calibrated classifier, and its held-out scores."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import jax
 import numpy as np
 
 from wafer_jax.evaluation.calibration import fit_scaling, sure_threshold
 from wafer_jax.evaluation.likeness import balanced_sample, novelty
 from wafer_jax.evaluation.metrics import share_weights
-from wafer_jax.models import create_model
+from wafer_jax.models import check_fits, create_model
 from wafer_jax.training.feed import Examples
 from wafer_jax.training.loop import History, Session, train
 from wafer_jax.training.recipe import Recipe
@@ -41,13 +40,17 @@ class Setup:
 
     def __post_init__(self) -> None:
         """Refuse an unknown model, or images too small for it, before any work."""
-        images = jax.ShapeDtypeStruct((1, self.recipe.image_size, self.recipe.image_size, 3), np.float32)
-        jax.eval_shape(create_model(self.model).init, jax.ShapeDtypeStruct((2,), np.uint32), images)
+        check_fits(self.model, self.recipe.image_size)
 
     def examples(self, wafers: Sequence[WaferMap], rows: Rows, classes: Sequence[str]) -> Examples:
         """The wafers at `rows`, ready for the network."""
         images = render([wafers[row].cells for row in rows], self.rendering, self.recipe.image_size)
-        return Examples(images, np.array([classes.index(str(wafers[row].label)) for row in rows], np.int32))
+        return Examples(images, class_numbers(wafers, rows, classes))
+
+
+def class_numbers(wafers: Sequence[WaferMap], rows: Rows, classes: Sequence[str]) -> np.ndarray:
+    """The labels of the wafers at `rows`."""
+    return np.array([classes.index(str(wafers[row].label)) for row in rows], np.int32)
 
 
 def data_hash(wafers: Sequence[WaferMap]) -> str:
@@ -59,7 +62,7 @@ def data_hash(wafers: Sequence[WaferMap]) -> str:
     return digest.hexdigest()
 
 
-def _adapt(base: WaferClassifier, classes: Sequence[str], fresh: dict[str, Any]) -> dict[str, Any]:
+def adapt(base: WaferClassifier, classes: Sequence[str], fresh: dict[str, Any]) -> dict[str, Any]:
     """`base`'s weights, with a last layer that keeps what it knows of the classes that it shares."""
     head = {name: np.array(weights) for name, weights in fresh["params"]["head"].items()}
     for new, label in enumerate(classes):
@@ -93,9 +96,9 @@ def fit(
     setup: Setup,
     seed: int,
     session: Session,
-    base: WaferClassifier | None = None,
+    start_from: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
 ) -> tuple[WaferClassifier, History]:
-    """Train on the split's training maps, from `base` if given, and calibrate on its validation maps."""
+    """Train on the split's training maps, and calibrate on its validation maps."""
     classes, recipe = split.classes, setup.recipe
     examples, validation = (setup.examples(wafers, rows, classes) for rows in (split.train, split.validation))
     variables, history = train(
@@ -106,7 +109,7 @@ def fit(
         seed=seed,
         augment=turn_and_flip,
         session=session,
-        start_from=(lambda fresh: _adapt(base, classes, fresh)) if base else None,
+        start_from=start_from,
     )
     counts = np.bincount(examples.labels, minlength=len(classes))
     trained_on = {

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from wafer_jax.files.whole import write_whole
 from wafer_jax.training.loop import History, Session
 from wafer_jax.training.run_folder import claim
 from wafer_jax.wafer.classifier import WaferClassifier
-from wafer_jax.wafer.fit import Setup, data_hash, default_recipe, fit
+from wafer_jax.wafer.fit import Setup, adapt, data_hash, default_recipe, fit
 from wafer_jax.wafer.map import WaferMap
 from wafer_jax.wafer.splits import by_lot
 
@@ -36,7 +37,8 @@ def train_own_model(
     metrics, checkpoints = out / "metrics.json", out / "checkpoints"
     with claim(out, {"data_hash": data_hash(wafers), **asdict(setup), "from": base and base.card.trained_on}):
         if not metrics.exists():
-            classifier, _ = fit(wafers, split, setup, 0, Session(checkpoints, on_progress=on_progress), base)
+            start_from = partial(adapt, base, split.classes) if base else None
+            classifier, _ = fit(wafers, split, setup, 0, Session(checkpoints, on_progress=on_progress), start_from)
             images, labels = setup.examples(wafers, split.test, split.classes)
             classifier.save(out)
             scores = score(labels, classifier.assess(images).probabilities, split.classes)
