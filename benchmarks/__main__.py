@@ -22,6 +22,7 @@ def main(
     cases: Annotated[list[str] | None, Argument(metavar="[CASE...]", help="Default: all of them.")] = None,
     quick: Annotated[bool, Option("--quick", help="Small inputs, to find faults; its times mean little.")] = False,
     data: Annotated[Path | None, Option(exists=True, help="A Parquet table of real maps. Default: simulated.")] = None,
+    images: Annotated[Path | None, Option(exists=True, help="A manifest of FA images. Default: generated.")] = None,
     batch: Annotated[str | None, Option(metavar="1,recipe,large", help="Which batch sizes to run.")] = None,
     json_file: Annotated[Path | None, Option("--json", help="Write every figure here.")] = None,
     chart: Annotated[Path, Option(help="Draw the ratios here.")] = Path("runs/benchmarks.png"),
@@ -39,8 +40,9 @@ def main(
     batches = [choose("batch", name, {size: size for size in sizes}) for name in batches]
     machine = describe()
     machine["versions"] |= {found.name: found.version for name in _PEERS for found in metadata.distributions(name=name)}
+    maps, manifest = (str(path.resolve()) if path else None for path in (data, images))
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(quick, not on_cpu(), str(data.resolve()) if data else None, batches, Path(scratch))
+        bench = Bench(quick, not on_cpu(), maps, manifest, batches, Path(scratch))
         for name, case in chosen.items():
             say(f"timing {name}")
             for row in case(bench):

@@ -3,20 +3,26 @@
 import functools
 import itertools
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Contender, Figures, Pace, cold, steady
+from benchmarks.inputs import write_random_weights
 from experiments.wafer_sweep import setup_for
+from wafer_jax.fa.classifier import QUICK_BACKBONE
+from wafer_jax.fa.fit import PAPER_RECIPE
+from wafer_jax.fa.simulator import write_archive
+from wafer_jax.files.table import read_rows
 from wafer_jax.training.loop import best_epoch
 from wafer_jax.wafer.formats import iter_wafers, write_table
 from wafer_jax.wafer.simulator import simulate
 
 Row = dict[str, Any]
 
-_RECORDED_DCNN = Path(__file__).parents[1] / "experiments" / "results" / "dcnn-seed0.json"
+_RECORDED_DCNN = Path(__file__).parents[1] / "experiments" / "results" / "paper" / "dcnn-seed0.json"
 _PAPER_TRAINING_MAPS = 2400
 _OURS, _TORCH, _KERAS = "benchmarks.ours", "benchmarks.peers.torch_work", "benchmarks.peers.keras_work"
 _PRECISIONS = {"f32": "float32", "bf16": "bfloat16"}
@@ -29,6 +35,7 @@ class Bench:
     quick: bool
     gpu: bool
     data: str | None
+    images: str | None
     batches: list[str]
     scratch: Path
     rows: list[Row] = field(default_factory=list)
@@ -45,8 +52,10 @@ class Bench:
 
     def recipe(self, model: str, **changes: Any) -> dict[str, Any]:
         """The model's own recipe, in bfloat16 on a GPU, and on small batches of small images in a quick run."""
-        small = {"image_size": 64 if model == "dcnn" else 16, "batch_size": 8} if self.quick else {}
+        small = {"image_size": {"dcnn": 64, "dienet": 16, "fusion": 32}[model], "batch_size": 8} if self.quick else {}
         changes = {"precision": "bfloat16" if self.gpu else "float32", **small, **changes}
+        if model == "fusion":
+            return asdict(replace(PAPER_RECIPE, **changes))
         return asdict(setup_for(model, _PAPER_TRAINING_MAPS, changes).recipe)
 
     def table(self, count: int) -> str:
@@ -61,6 +70,14 @@ class Bench:
     def labelled(self) -> str:
         """Enough labelled maps for the paper's protocol."""
         return self.data or self.table(4500)
+
+    def archive(self) -> tuple[str, int, str]:
+        """A manifest of images, how many they are, and a word on them."""
+        generated = self.scratch / "archive" / "manifest.csv"
+        if not self.images and not generated.exists():
+            write_archive(generated.parent, 1 if self.quick else 75)
+        count = len(read_rows(manifest := self.images or str(generated), ["path"]))
+        return manifest, count, f"{count:,} {'real' if self.images else 'generated'} images"
 
 
 def _row(case: str, peer: str, batch: int | None, ours: Figures, theirs: Figures, note: str = "") -> Row:
@@ -77,13 +94,18 @@ def _row(case: str, peer: str, batch: int | None, ours: Figures, theirs: Figures
     }
 
 
+def _precisions(bench: Bench) -> dict[str, str]:
+    """A GPU's own; on a CPU both, unless the run is quick."""
+    return dict([*_PRECISIONS.items()][bench.gpu : 1 + (bench.gpu or not bench.quick)])
+
+
 def _network(model: str, task: str, bench: Bench, batches: list[str] | None = None) -> Iterator[Row]:
     """The same network on the same batch, at each precision against the peers at that precision."""
     own = bench.recipe(model)["batch_size"]
-    sizes = {"1": 1, "recipe": own, "large": own * (2 if model == "dcnn" and not bench.gpu else 8)}
+    sizes = {"1": 1, "recipe": own, "large": own * (2 if model != "dienet" and not bench.gpu else 8)}
     function = {"train": "training", "infer": "inference"}[task]
     for batch in (sizes[name] for name in batches or bench.batches):
-        for short, precision in [*_PRECISIONS.items()][bench.gpu :]:
+        for short, precision in _precisions(bench).items():
             recipe = bench.recipe(model, batch_size=batch, precision=precision, augment=False)
             shared = {"recipe": recipe, "steps": bench.steps}
             options = {"model": model, **shared}
@@ -114,6 +136,17 @@ def _torch_dienet(bench: Bench, options: dict[str, Any]) -> Contender:
     return Contender("torch-bf16" if bench.gpu else "torch-f32", f"{_TORCH}:to_accuracy", options, ("torch",))
 
 
+def _projected(model: str, images: float, bench: Bench) -> Iterator[tuple[str, Figures]]:
+    """How long the fastest peer at each precision would take to train on so many images, by its step time."""
+    own = (f"{model}-train", bench.recipe(model)["batch_size"])
+    rows = [row for row in bench.rows if (row["case"], row["batch"]) == own] or _network(
+        model, "train", bench, ["recipe"]
+    )
+    measured = sorted((row for row in rows if row["ratio"]), key=lambda row: row["theirs"]["images_a_second"])
+    for row in {"bf16" in row["peer"]: row for row in measured}.values():
+        yield row["peer"], {"seconds": images / row["theirs"]["images_a_second"]}
+
+
 def _time_to_accuracy(bench: Bench) -> Iterator[Row]:
     """DieNet from a cold start to the recorded dcnn run's best validation accuracy."""
     recorded = json.loads(_RECORDED_DCNN.read_text())
@@ -124,12 +157,9 @@ def _time_to_accuracy(bench: Bench) -> Iterator[Row]:
     torch = _torch_dienet(bench, options)
     results = cold([Contender("ours", f"{_OURS}:to_accuracy", options), torch], 1)
     goal = f"to {target:.1%} on {'real' if bench.data else 'simulated'} maps"
-    steps = [row for row in bench.rows if (row["case"], row["batch"]) == ("dcnn-train", batch)]
-    if measured := [row for row in steps or _network("dcnn", "train", bench, ["recipe"]) if row["ratio"]]:
-        fastest = max(measured, key=lambda row: row["theirs"]["images_a_second"])
-        projected = {"seconds": (best + 1) * _PAPER_TRAINING_MAPS / fastest["theirs"]["images_a_second"]}
+    for peer, projected in _projected("dcnn", (best + 1) * _PAPER_TRAINING_MAPS, bench):
         note = f"{goal}; different networks: the peer is the paper's dcnn, projected from its step time"
-        yield _row("time-to-accuracy", f"{fastest['peer']}-dcnn", batch, results["ours"], projected, note)
+        yield _row("time-to-accuracy", f"{peer}-dcnn", batch, results["ours"], projected, note)
     yield _row("time-to-accuracy", torch.name, recipe["batch_size"], results["ours"], results[torch.name], goal)
 
 
@@ -205,10 +235,48 @@ def _classify(bench: Bench) -> Iterator[Row]:
     yield _row("classify", peer.name, None, results["ours"], results[peer.name], note)
 
 
+def _train_on_archive(bench: Bench) -> tuple[Figures, Path]:
+    """Speed does not depend on the weights, so they are random and nothing is downloaded."""
+    weights = write_random_weights(QUICK_BACKBONE, bench.scratch / "weights.safetensors")
+    arguments = ("fa", "train", bench.archive()[0], "--weights", weights, "--out", out := bench.scratch / "fa-model")
+    shutil.rmtree(out, ignore_errors=True)
+    return cold([_command("ours", "wafer_jax.cli", *arguments)], 1)["ours"], out
+
+
+def _fa_train(bench: Bench) -> Iterator[Row]:
+    """`wafer-jax fa train` against the paper's recipe, which is not charged for reading the files."""
+    (_, count, images), (ours, _) = bench.archive(), _train_on_archive(bench)
+    for peer, projected in _projected("fusion", 0.8 * count * PAPER_RECIPE.epochs, bench):
+        note = f"{images}; different networks: the peer is the paper's recipe, projected from its step time"
+        yield _row("fa-train", peer, None, ours, projected, note)
+
+
+def _fa_label(bench: Bench) -> Iterator[Row]:
+    """`wafer-jax fa label` from files to CSV, into a new index."""
+    manifest, _, images = bench.archive()
+    model = bench.scratch / "fa-model" if (bench.scratch / "fa-model").exists() else _train_on_archive(bench)[1]
+    peers = [
+        Contender(
+            f"torch-{short}",
+            "benchmarks.peers.torch_archive:label",
+            {"manifest": manifest, "recipe": bench.recipe("fusion", precision=precision)},
+            ("torch",),
+        )
+        for short, precision in _precisions(bench).items()
+        if short == "f32" or bench.gpu or _has_bfloat16()
+    ]
+    results = cold(
+        [_command("ours", "wafer_jax.cli", "fa", "label", manifest, "--model", model, "--format", "csv"), *peers], 1
+    )
+    note = f"{images}; different networks: three stages at 160 px against four at 224"
+    for peer in peers:
+        yield _row("fa-label", peer.name, None, results["ours"], results[peer.name], note)
+
+
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **{
         f"{model}-{task}": functools.partial(_network, model, task)
-        for model in ("dienet", "dcnn")
+        for model in ("dienet", "dcnn", "fusion")
         for task in ("train", "infer")
     },
     "time-to-accuracy": _time_to_accuracy,
@@ -217,4 +285,6 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "feed": _feed,
     "tenfold": _tenfold,
     "classify": _classify,
+    "fa-train": _fa_train,
+    "fa-label": _fa_label,
 }

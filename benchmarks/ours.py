@@ -5,27 +5,38 @@ import itertools
 import os
 import tempfile
 import time
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from benchmarks.harness import Figures, Work
-from benchmarks.inputs import CLASSES, generated_batch, paper_split
+from benchmarks.inputs import CLASSES, METADATA, generated_batch, paper_split
+
+
+def _inputs(model: str, count: int, size: int) -> tuple[Any, np.ndarray]:
+    from wafer_jax.models.fusion import Inputs
+
+    images, labels = generated_batch(count, size)
+    return Inputs(images, np.ones((count, METADATA), np.float32)) if model == "fusion" else images, labels
 
 
 def _network(model: str, recipe: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
     import jax
 
+    from wafer_jax.fa.classifier import Design
     from wafer_jax.models import create_model
     from wafer_jax.training.devices import Layout
     from wafer_jax.training.recipe import Recipe
     from wafer_jax.training.step import init_state, make_steps
     from wafer_jax.wafer.augment import turn_and_flip
 
-    settings, layout = Recipe(**recipe), Layout(jax.devices())
-    network, optimizer = create_model(model, CLASSES, settings.precision), settings.make_optimizer(10**6)
-    state = init_state(network, optimizer, np.empty((1, settings.image_size, settings.image_size, 3)), 0, layout)
+    settings = Recipe(**recipe)
+    layout = Layout(jax.devices()[: settings.batch_size])
+    make = Design().network if model == "fusion" else partial(create_model, model)
+    network, optimizer = make(CLASSES, settings.precision), settings.make_optimizer(10**6)
+    state = init_state(network, optimizer, _inputs(model, 1, settings.image_size)[0], 0, layout)
     return network, state, make_steps(network, optimizer, settings, turn_and_flip, layout), layout
 
 
@@ -36,7 +47,7 @@ def training(model: str, recipe: dict[str, Any], steps: int, feed: str = "device
     _, state, take_steps, layout = _network(model, recipe)
     batch = recipe["batch_size"]
     blocks = epoch_blocks(0, 0, batch * steps, batch, layout.pad(batch), steps)
-    examples = Examples(*generated_batch(batch * steps, recipe["image_size"]))
+    examples = Examples(*_inputs(model, batch * steps, recipe["image_size"]))
     batches = FEEDS[feed](examples, itertools.cycle(blocks), layout)
     waits: list[tuple[float, float]] = []
 
@@ -60,8 +71,8 @@ def inference(model: str, recipe: dict[str, Any], steps: int) -> Work:
     from wafer_jax.training.forward import apply_model
 
     network, state, _, layout = _network(model, recipe)
-    images = generated_batch(recipe["batch_size"], recipe["image_size"])[0]
-    images = place(images, layout.copied if len(images) % layout.devices else layout.batch)
+    images = _inputs(model, recipe["batch_size"], recipe["image_size"])[0]
+    images = place(images, layout.copied if recipe["batch_size"] % layout.devices else layout.batch)
     logits = jax.jit(lambda variables, images: apply_model(network, variables, images).logits)
 
     def work() -> None:

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from wafer_jax import InputError
 from wafer_jax.cli.console import run
+from wafer_jax.training.pretrained import weights_file
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -19,6 +21,15 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no real samples in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def imagenet():
+    """ResNet-18's real weights."""
+    try:
+        return weights_file("resnet18")
+    except InputError:
+        pytest.skip("Hugging Face cannot be reached")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from experiments import record
 from wafer_jax.cli import app
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +18,20 @@ PAGES = "\n".join(path.read_text(encoding="utf-8") for path in [ROOT / "README.m
 def beside_the_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+
+
+def test_the_reproduction_tables_are_those_of_the_recorded_results():
+    assert record.page() == record.PAGE.read_text(encoding="utf-8")
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / (file or page.name)
+            assert target.exists(), (page, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+                assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}, (page, anchor)
 
 
 @pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGES, re.DOTALL), ids=lambda code: code[:50])

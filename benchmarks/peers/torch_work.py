@@ -12,33 +12,34 @@ from benchmarks.harness import Figures, Work
 from benchmarks.inputs import CLASSES, Labelled, generated_batch, paper_split
 from benchmarks.peers.torch_networks import NETWORKS
 
-_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def _on_device(examples: Labelled) -> tuple[Tensor, Tensor]:
-    images, labels = (torch.from_numpy(part).to(_DEVICE) for part in examples)
+    images, labels = (torch.from_numpy(part).to(DEVICE) for part in examples)
     return images.permute(0, 3, 1, 2), labels.long()
 
 
 def _finish() -> None:
-    if _DEVICE == "cuda":
+    if DEVICE == "cuda":
         torch.cuda.synchronize()
 
 
-def _network(model: str, recipe: dict[str, Any], compiled: bool) -> tuple[Any, Callable[[Tensor], Tensor]]:
+def network_for(model: str, recipe: dict[str, Any], compiled: bool) -> tuple[Any, Callable[[Tensor], Tensor]]:
+    """The module, and its forward pass at the recipe's precision."""
     half = recipe["precision"] == "bfloat16"
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
-    torch.set_float32_matmul_precision("high" if _DEVICE == "cuda" else "highest")
+    torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")
     network: Any = NETWORKS[model](CLASSES, recipe["image_size"])
-    network.to(_DEVICE, memory_format=torch.channels_last)
+    network.to(DEVICE, memory_format=torch.channels_last)
 
     def logits(images: Tensor) -> Tensor:
-        with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=half):
             return network(images.float()).float()
 
-    options: dict[str, Any] = {"freezing": True, "triton.cudagraphs": _DEVICE == "cuda"}
+    options: dict[str, Any] = {"freezing": True, "triton.cudagraphs": DEVICE == "cuda"}
     return network, torch.compile(logits, options=options) if compiled else logits
 
 
@@ -51,7 +52,9 @@ def _stepper(network: Any, logits: Callable[[Tensor], Tensor], recipe: dict[str,
         {"params": rest},
     ]
     adam = torch.optim.Adam if recipe["l2"] else torch.optim.AdamW
-    optimizer = adam(groups, recipe["learning_rate"], eps=1e-7, weight_decay=0, fused=True)
+    optimizer: torch.optim.Optimizer = adam(groups, recipe["learning_rate"], eps=1e-7, weight_decay=0, fused=True)
+    if recipe["optimizer"] == "sgd":
+        optimizer = torch.optim.SGD(groups, recipe["learning_rate"], momentum=0.9, fused=True)
 
     def step(images: Tensor, labels: Tensor) -> None:
         optimizer.zero_grad()
@@ -63,7 +66,7 @@ def _stepper(network: Any, logits: Callable[[Tensor], Tensor], recipe: dict[str,
 
 def training(model: str, recipe: dict[str, Any], steps: int, compiled: bool = False) -> Work:
     """`steps` steps on one batch."""
-    step, _ = _stepper(*_network(model, recipe, compiled), recipe)
+    step, _ = _stepper(*network_for(model, recipe, compiled), recipe)
     images, labels = _on_device(generated_batch(recipe["batch_size"], recipe["image_size"]))
 
     def work() -> None:
@@ -76,7 +79,7 @@ def training(model: str, recipe: dict[str, Any], steps: int, compiled: bool = Fa
 
 def inference(model: str, recipe: dict[str, Any], steps: int, compiled: bool = False) -> Work:
     """Logits for `steps` batches."""
-    network, logits = _network(model, recipe, compiled)
+    network, logits = network_for(model, recipe, compiled)
     images, _ = _on_device(generated_batch(recipe["batch_size"], recipe["image_size"]))
     network.eval()
 
@@ -90,7 +93,7 @@ def inference(model: str, recipe: dict[str, Any], steps: int, compiled: bool = F
 
 
 def _turn_and_flip(images: Tensor) -> Tensor:
-    mirror, free, turn = torch.rand(3, len(images), device=_DEVICE)
+    mirror, free, turn = torch.rand(3, len(images), device=DEVICE)
     angle = torch.where(free < 0.25, 4 * turn, (4 * turn).floor()) * math.pi / 2
     cos, sin, sign = angle.cos(), angle.sin(), torch.where(mirror < 0.5, 1, -1)
     matrix = torch.stack([cos * sign, sin, 0 * cos, -sin * sign, cos, 0 * cos], 1).view(-1, 2, 3)
@@ -104,7 +107,7 @@ def to_accuracy(data: str, recipe: dict[str, Any], target: float | None) -> Work
 
     def work() -> Figures:
         (images, labels), validation, test = map(_on_device, paper_split(data, recipe["image_size"]))
-        network, logits = _network("dienet", recipe, compiled=False)
+        network, logits = network_for("dienet", recipe, compiled=False)
         step, optimizer = _stepper(network, logits, recipe)
         steps = recipe["epochs"] * math.ceil(len(labels) / recipe["batch_size"])
         schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -123,7 +126,7 @@ def to_accuracy(data: str, recipe: dict[str, Any], target: float | None) -> Work
 
         for epoch in range(1, recipe["epochs"] + 1):
             network.train()
-            for rows in torch.randperm(len(labels), device=_DEVICE).split(recipe["batch_size"]):
+            for rows in torch.randperm(len(labels), device=DEVICE).split(recipe["batch_size"]):
                 step(_turn_and_flip(images[rows]), labels[rows])
                 schedule.step()
             if accuracy(*validation) >= (target or math.inf):

@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 from flax.traverse_util import flatten_dict
 
+from benchmarks.inputs import METADATA, write_random_weights
 from wafer_jax import create_model
+from wafer_jax.fa.classifier import Design
+from wafer_jax.models.fusion import Inputs
+from wafer_jax.training.pretrained import imagenet_variables
 
 BATCH, SIZE = 16, 64  # a batch large enough for our fast convolutions
 IMAGES = np.random.default_rng(0).uniform(0, 255, (BATCH, SIZE, SIZE, 3)).astype(np.float32)
@@ -64,6 +68,45 @@ def test_pytorch(name):
     assert_close(theirs.detach().numpy(), logits, 1e-4)
     for path, parameter in parameters.items():
         assert_close(parameter.grad.numpy(), as_torch(gradients[path]), 2e-2)  # rounding tips a few ReLUs and pools
+
+
+def test_pytorch_fusion(tmp_path):
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import load_file
+
+    from benchmarks.peers.torch_networks import Fusion
+
+    file, twin = write_random_weights("resnet18", tmp_path / "weights"), Fusion(8, SIZE).eval()
+    twin.backbone.load_state_dict(load_file(file))
+    variables = {kind: {"backbone": layers} for kind, layers in imagenet_variables("resnet18", file).items()}
+    for name, layer in zip(("Dense_0", "Dense_1", "head"), twin.head[1::3], strict=True):
+        variables["params"][name] = {"kernel": layer.weight.detach().numpy().T, "bias": layer.bias.detach().numpy()}
+
+    def objective(variables):
+        logits = Design().network(8).apply(variables, Inputs(IMAGES[:2], np.ones((2, METADATA), np.float32)))
+        return (logits * DIRECTION[:2]).sum(), logits
+
+    gradients, logits = jax.jit(jax.grad(objective, has_aux=True))(variables)
+    theirs = twin(torch.tensor(IMAGES[:2]).permute(0, 3, 1, 2))
+    (theirs * torch.tensor(DIRECTION[:2])).sum().backward()
+    assert_close(theirs.detach().numpy(), logits, 1e-4)
+    for name, layer in twin.backbone.named_modules():
+        if isinstance(layer, torch.nn.Conv2d):
+            assert_close(
+                layer.weight.grad.permute(2, 3, 1, 0).numpy(), gradients["params"]["backbone"][name]["kernel"], 2e-2
+            )
+
+
+def test_imagenet_features_are_pytorchs(imagenet):
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import load_file
+
+    from benchmarks.peers.torch_networks import ResNet18
+
+    twin = ResNet18().eval()
+    assert not twin.load_state_dict(load_file(imagenet), strict=False).missing_keys
+    features = jax.jit(create_model("resnet18", 0).apply)(imagenet_variables("resnet18"), IMAGES)
+    np.testing.assert_allclose(features, twin(torch.tensor(IMAGES).permute(0, 3, 1, 2)).detach(), atol=1e-4)
 
 
 def test_keras():

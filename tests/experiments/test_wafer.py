@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from experiments.wafer import app
+from experiments.wafer_classical import CLASSICAL
 from wafer_jax import WaferClassifier
 from wafer_jax.wafer.formats import write_table
 from wafer_jax.wafer.simulator import simulate
@@ -16,7 +17,7 @@ QUICK = ("--epochs", 1, "--image-size", 16, "--batch-size", 15, "--input", "devi
 @pytest.fixture(scope="module")
 def wafers():
     """Every tenth has no label."""
-    return [replace(w, label=w.label if w.index % 10 else None) for w in simulate(5100, 0, dies=(400, 600))]
+    return [replace(w, label=w.label if w.index % 10 else None) for w in simulate(5300, 0, dies=(400, 600))]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def rows(path):
 def test_a_run_writes_results_that_agree_and_is_never_overwritten(command, wafers, table, tmp_path, open_page):
     arguments = ("--data", table, *QUICK, "--out", tmp_path)
     status, out, err = command(app, *arguments)
-    assert status == 0 and "510 unlabelled rows dropped" in err
+    assert status == 0 and "530 unlabelled rows dropped" in err
     assert "the paper's dcnn" in out and "93.75%" in out and "without flips" in out
     metrics, predictions = (
         json.loads((tmp_path / "metrics.json").read_text()),
@@ -72,6 +73,15 @@ def test_simulated_seeds_get_folders_a_summary_and_no_comparison(command, tmp_pa
         assert "simulated" in text and "--data wm811k" in text and "changed recipe" in text and "89.25" not in text
 
 
+def test_a_sweep_gives_every_model_the_same_split_and_skips_what_is_finished(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("experiments.wafer_sweep._SIMULATED_MAPS", 270)
+    assert command(app, "--model", "logistic-regression,random-forest", "--out", tmp_path)[0] == 0
+    status, out, err = command(app, "--model", ",".join(CLASSICAL), "--out", tmp_path)
+    assert status == 0 and err.count("already finished") == 2 and "F1 by class" in out
+    assert len({(tmp_path / f"{model}-seed0" / "split.csv").read_text() for model in CLASSICAL}) == 1
+    assert all(row["accuracy"]["mean"] > 0.5 for row in json.loads((tmp_path / "summary.json").read_text()).values())
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
@@ -80,6 +90,7 @@ def test_simulated_seeds_get_folders_a_summary_and_no_comparison(command, tmp_pa
         (("--data", __file__), 1, "neither a Parquet table"),
         (("--model", "dienet,vgg"), 2, "unknown model 'vgg'"),
         (("--model", "dcnn", "--image-size", 32), 2, "64 px or more"),
+        (("--weights", __file__), 2, "one pretrained model"),
         (("--image-size", 4), 2, "16 px or more"),
         (("--image-size", 100_000), 2, "at most"),
         (("--protocol", "best"), 2, "paper, lots, official"),

@@ -3,7 +3,7 @@ import jax
 import numpy as np
 import pytest
 
-from wafer_jax.models.layers import BatchNorm, Conv, max_pool
+from wafer_jax.models.layers import BatchNorm, Conv, max_pool, overlapping_max_pool
 
 
 def normal(*shape, seed=0):
@@ -28,7 +28,11 @@ def assert_close(ours, plain):
     [
         ((16, 8, 8, 16), 3, 1, "SAME", False),
         ((16, 7, 10, 32), 3, 1, 1, False),
-        ((17, 1, 2, 16), 3, 1, "SAME", False),
+        ((17, 5, 2, 16), 3, 1, "SAME", False),
+        ((17, 1, 2, 16), 3, 1, "SAME", True),
+        ((16, 13, 12, 3), 7, 2, 3, False),
+        ((16, 9, 8, 16), 3, 2, 1, True),
+        ((16, 5, 5, 16), 1, 1, 0, True),
         ((16, 96, 96, 16), 3, 1, "SAME", False),
         ((16, 9, 8, 3), 3, 1, 1, False),
         ((16, 11, 8, 3), 4, 2, "SAME", False),
@@ -50,6 +54,19 @@ def test_convolution_matches_flax(shape, side, stride, padding, plain_route):
 @pytest.mark.parametrize("x", [normal(2, 6, 8, 3), normal(2, 7, 5, 3), np.sign(normal(2, 6, 6, 3))])
 def test_pooling_matches_flax_with_ties_and_odd_sizes(x):
     assert_close(value_and_gradients(max_pool, x), value_and_gradients(lambda x: nn.max_pool(x, (2, 2), (2, 2)), x))
+
+
+@pytest.mark.parametrize("x", [normal(2, 6, 8, 3), normal(2, 7, 5, 3)])
+def test_overlapping_pooling_matches_flax(x):
+    plain = value_and_gradients(lambda x: nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1))), x)
+    assert_close(value_and_gradients(overlapping_max_pool, x), plain)
+
+
+@pytest.mark.parametrize(("side", "stride"), [(3, 1), (5, 2)])
+def test_depthwise_convolution_matches_flax(side, stride):
+    inputs = {"params": {"kernel": normal(side, side, 1, 6, seed=2), "bias": normal(6)}}, normal(2, 9, 8, 6)
+    ours, plain = (kind(6, (side, side), stride, side // 2, feature_group_count=6).apply for kind in (Conv, nn.Conv))
+    assert_close(value_and_gradients(ours, *inputs), value_and_gradients(plain, *inputs))
 
 
 @pytest.mark.parametrize("train", [True, False])

@@ -12,9 +12,12 @@ import pytest
 
 from tests.training import tiny
 from wafer_jax import InputError
+from wafer_jax.models.fusion import Fusion, Inputs
 from wafer_jax.training import loop
 from wafer_jax.training.devices import Layout, place
+from wafer_jax.training.feed import Examples
 from wafer_jax.training.loop import Session, best_epoch
+from wafer_jax.training.recipe import Recipe
 from wafer_jax.training.step import Batches, init_state, make_steps
 
 
@@ -60,6 +63,15 @@ def test_an_earlier_epoch_is_kept_if_it_validated_better(monkeypatch):
 def test_sgd_learns_too():
     history = tiny.run(optimizer="sgd", learning_rate=0.1).history
     assert history[-1]["loss"] < history[0]["loss"] / 2
+
+
+def test_balanced_weights_count_each_class_alike():
+    """With inputs that say nothing, the best answer is the classes' shares of the weight."""
+    examples = Examples(Inputs(None, np.zeros((40, 1), np.float32)), np.int32(np.arange(40) < 4))
+    for balanced, share in ((False, 0.1), (True, 0.5)):
+        recipe = Recipe("adam", 0.2, 40, 80, 1, one_cycle=True, balanced=balanced)
+        trained = loop.train(Fusion(2, None, (), 0), recipe, examples, None, seed=0, session=Session())
+        assert jax.nn.softmax(trained.variables["params"]["head"]["bias"])[1] == pytest.approx(share, abs=0.02)
 
 
 def test_both_feeds_give_the_same_run(unbroken):

@@ -96,10 +96,12 @@ class Taxonomy:
 
     def _misspelt(self, text: str) -> set[str]:
         """Short words are never corrected: SEM, TEM and SAM are each a letter apart."""
-        slips = (len(text) >= 6) + (len(text) >= 12)
+        slips = (len(text) >= 6) + (len(text) >= 10)
         near = process.extract(text, [*self._keywords], scorer=OSA.distance, score_cutoff=slips, limit=None)
         # A slip in an abbreviation may as well be another abbreviation, as in `SAM EDX`.
-        return {self._keywords[word] for word, _, _ in near if len(word) >= 7 and word[0] == text[0]}
+        return {
+            self._keywords[word] for word, off, _ in near if off == near[0][1] and len(word) >= 7 and word[0] == text[0]
+        }
 
     def _find(self, words: tuple[str, ...]) -> _Match:
         spans = {

@@ -13,7 +13,7 @@ from wafer_jax.errors import InputError, SettingError
 from wafer_jax.models import IMAGENET, check_fits
 
 _FILE = "model.safetensors"
-_THEIR_NAMES = {"kernel": "weight", "scale": "weight", "bias": "bias", "mean": "running_mean", "var": "running_var"}
+THEIR_NAMES = {"kernel": "weight", "scale": "weight", "bias": "bias", "mean": "running_mean", "var": "running_var"}
 
 
 def weights_file(model: str) -> Path:
@@ -42,7 +42,7 @@ def imagenet_variables(model: str, file: Path | None = None) -> dict[str, Any]:
     try:
         theirs = load_file(file)
         for (collection, layer, name), ours in wanted.items():
-            array = theirs[f"{layer}.{_THEIR_NAMES[name]}"]
+            array = theirs[f"{layer}.{THEIR_NAMES[name]}"]
             array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
             # timm stores VGG's dense layers as convolutions.
             variables[collection, layer, name] = array.reshape(ours.shape).astype(np.float32, order="C")

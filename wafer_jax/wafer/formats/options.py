@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wafer_jax.errors import InputError
+from wafer_jax.errors import SettingError
 
 COLUMN_ROLES = ("x", "y", "bin", "verdict", "lot", "wafer", "condition")
 
@@ -19,4 +19,4 @@ class Options:
 
     def __post_init__(self) -> None:
         if unknown := [role for role in self.columns if role not in COLUMN_ROLES]:
-            raise InputError(f"--columns has no role {unknown[0]}; choose from {', '.join(COLUMN_ROLES)}")
+            raise SettingError(f"--columns has no role {unknown[0]}; choose from {', '.join(COLUMN_ROLES)}")

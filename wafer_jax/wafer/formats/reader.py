@@ -53,7 +53,8 @@ FORMATS: tuple[Format, ...] = (
 
 _UNKNOWN = "is not STDF, a die list, SINF, a character grid, G85, E142, KLARF, an array or a table of maps"
 # Content decides the format. A name only decides whether a file that is none of them deserves an error.
-_WAFER_FILE_NAME = re.compile(r"\.(stdf?|sinf|kla?rf|g85|e142|np[yz]|parquet|zip|gz|bz2)$", re.IGNORECASE)
+_WAFER_FILE_NAME = re.compile(r"\.(stdf?|sinf|kla?rf|g85|e142)$", re.IGNORECASE)
+_CONTAINER_NAME = re.compile(r"\.(np[yz]|parquet|zip|gz|bz2)$", re.IGNORECASE)
 
 
 def read_wafers(
@@ -122,7 +123,7 @@ def _read(file: File, options: Options) -> Iterator[WaferMap | InputError]:
                         return
                     except UnrelatedFile as error:
                         reason = reason or str(error)
-            misnamed = reason is None and _WAFER_FILE_NAME.search(file.name)
+            misnamed = _WAFER_FILE_NAME.search(file.name) or (reason is None and _CONTAINER_NAME.search(file.name))
             fault = UnrelatedFile if file.found and not misnamed else InputError
             raise fault(reason or (_UNKNOWN if file.head else "is empty"))
     except InputError as error:
