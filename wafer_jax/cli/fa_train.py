@@ -18,7 +18,7 @@ def train(
     recipe: Annotated[str, Option(help="quick, or paper to train the paper's whole network.")] = "quick",
     taxonomy: TaxonomyFile = None,
     weights: Weights = None,
-    min_count: Annotated[int | None, Option(min=1, help="A rarer method merges into its family. Default: 10.")] = None,
+    min_count: Annotated[int | None, Option(min=1, help="A rarer method merges into its family. Default: 5.")] = None,
 ) -> None:
     """Train a model on your own images, and score it on a fifth that is held out."""
     from wafer_jax.cli.progress import training_progress

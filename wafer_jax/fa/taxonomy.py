@@ -17,7 +17,7 @@ from wafer_jax.files.text import read_text
 from wafer_jax.files.unpack import open_file
 
 DEFAULT = Path(__file__).with_name("taxonomy.toml")
-FEWEST_IMAGES = 10
+FEWEST_IMAGES = 5
 """A method with fewer merges into its family."""
 
 _MOST_WORDS = 8  # in a keyword
@@ -64,7 +64,7 @@ class Taxonomy:
                 for spelling in (keyword, keyword.casefold().translate(_TYPED_UMLAUTS)):
                     if (owner := self._keywords.setdefault("".join(_words(spelling)), method)) != method:
                         raise InputError(f"{keyword!r} stands for both {owner} and {method}")
-        self._match = lru_cache(1 << 16)(self._find)
+        self._match, self._near = lru_cache(1 << 16)(self._find), lru_cache(1 << 16)(self._misspelt)
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
@@ -112,7 +112,7 @@ class Taxonomy:
         found = {span: {self._keywords[text]} for span, text in spans.items() if text in self._keywords}
         exact = {place for start, end in found for place in range(start, end)}
         for (start, end), text in spans.items():
-            if len(text) >= 6 and not exact >= {*range(start, end)} and (near := self._misspelt(text)):
+            if len(text) >= 6 and text.isalpha() and not exact >= {*range(start, end)} and (near := self._near(text)):
                 found[start, end] = near
         longest = [(a, b) for a, b in found if not any(c <= a and b <= d and d - c > b - a for c, d in found)]
         covered = {place for start, end in longest for place in range(start, end)}
