@@ -24,6 +24,7 @@ def main(
     data: Annotated[Path | None, Option(exists=True, help="A Parquet table of real maps. Default: simulated.")] = None,
     images: Annotated[Path | None, Option(exists=True, help="A manifest of FA images. Default: generated.")] = None,
     batch: Annotated[str | None, Option(metavar="1,recipe,large", help="Which batch sizes to run.")] = None,
+    precision: Annotated[str | None, Option(help="float32 or bfloat16. Default: both; on a GPU bfloat16.")] = None,
     json_file: Annotated[Path | None, Option("--json", help="Write every figure here.")] = None,
     chart: Annotated[Path, Option(help="Draw the ratios here.")] = Path("runs/benchmarks.png"),
 ) -> None:
@@ -38,11 +39,14 @@ def main(
     sizes = ("1", "recipe", "large")
     batches = batch.split(",") if batch else ["recipe"] if quick else [*sizes]
     batches = [choose("batch", name, {size: size for size in sizes}) for name in batches]
+    short = {"float32": "f32", "bfloat16": "bf16"}
+    usual = ["bfloat16"] if not on_cpu() else ["float32"] if quick else [*short]
+    precisions = {choose("precision", name, short): name for name in ([precision] if precision else usual)}
     machine = describe()
     machine["versions"] |= {found.name: found.version for name in _PEERS for found in metadata.distributions(name=name)}
     maps, manifest = (str(path.resolve()) if path else None for path in (data, images))
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(quick, not on_cpu(), maps, manifest, batches, Path(scratch))
+        bench = Bench(quick, not on_cpu(), maps, manifest, batches, precisions, Path(scratch))
         for name, case in chosen.items():
             say(f"timing {name}")
             for row in case(bench):

@@ -25,7 +25,6 @@ Row = dict[str, Any]
 _RECORDED_DCNN = Path(__file__).parents[1] / "experiments" / "results" / "paper" / "dcnn-seed0.json"
 _PAPER_TRAINING_MAPS = 2400
 _OURS, _TORCH, _KERAS = "benchmarks.ours", "benchmarks.peers.torch_work", "benchmarks.peers.keras_work"
-_PRECISIONS = {"f32": "float32", "bf16": "bfloat16"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Bench:
     data: str | None
     images: str | None
     batches: list[str]
+    precisions: dict[str, str]
+    """By their short names."""
     scratch: Path
     rows: list[Row] = field(default_factory=list)
 
@@ -94,18 +95,13 @@ def _row(case: str, peer: str, batch: int | None, ours: Figures, theirs: Figures
     }
 
 
-def _precisions(bench: Bench) -> dict[str, str]:
-    """A GPU's own; on a CPU both, unless the run is quick."""
-    return dict([*_PRECISIONS.items()][bench.gpu : 1 + (bench.gpu or not bench.quick)])
-
-
 def _network(model: str, task: str, bench: Bench, batches: list[str] | None = None) -> Iterator[Row]:
     """The same network on the same batch, at each precision against the peers at that precision."""
     own = bench.recipe(model)["batch_size"]
     sizes = {"1": 1, "recipe": own, "large": own * (2 if model != "dienet" and not bench.gpu else 8)}
     function = {"train": "training", "infer": "inference"}[task]
     for batch in (sizes[name] for name in batches or bench.batches):
-        for short, precision in _precisions(bench).items():
+        for short, precision in bench.precisions.items():
             recipe = bench.recipe(model, batch_size=batch, precision=precision, augment=False)
             shared = {"recipe": recipe, "steps": bench.steps}
             options = {"model": model, **shared}
@@ -262,7 +258,7 @@ def _fa_label(bench: Bench) -> Iterator[Row]:
             {"manifest": manifest, "recipe": bench.recipe("fusion", precision=precision)},
             ("torch",),
         )
-        for short, precision in _precisions(bench).items()
+        for short, precision in bench.precisions.items()
         if short == "f32" or bench.gpu or _has_bfloat16()
     ]
     results = cold(

@@ -22,7 +22,7 @@ def overall_table(results: list[Metrics]) -> list[list[str]]:
                 percent(first["paper_accuracy"], 0),
             ]
         )
-    return [row[:-1] for row in rows] if results[0]["simulated"] else rows
+    return [row[:-1] for row in rows] if any(run["simulated"] for run in results) else rows
 
 
 def tables(results: list[Metrics]) -> Tables:

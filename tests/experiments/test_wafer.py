@@ -46,7 +46,7 @@ def test_a_run_writes_results_that_agree_and_is_never_overwritten(command, wafer
     assert [found.pattern for found in again] == [row["predicted"] for row in predictions[:20]]
 
     page = open_page(tmp_path / "report.html")
-    assert page.locator("img").count() == 3 + 24
+    assert page.locator("img").count() == 3 + min(24, sum(row["label"] != row["predicted"] for row in predictions))
     assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
 
     before = (tmp_path / "metrics.json").read_text()

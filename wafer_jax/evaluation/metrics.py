@@ -37,7 +37,7 @@ def score(
     weights, predicted = share_weights(labels, classes, shares), probabilities.argmax(1)
     numbers, support = np.arange(len(classes)), np.bincount(labels, minlength=len(classes))
     precision, recall, f1, _ = precision_recall_fscore_support(
-        labels, predicted, labels=numbers, sample_weight=weights, zero_division=0
+        labels, predicted, labels=numbers, average=None, sample_weight=weights, zero_division=0
     )
     per_class: dict[str, Any] = dict.fromkeys(classes)
     for i in np.flatnonzero(support).tolist():

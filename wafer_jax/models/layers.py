@@ -58,7 +58,10 @@ _wide.defvjp(winograd.forward, winograd.backward)
 def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, **options: Any) -> Array:
     """`lax.conv_general_dilated`, by the quickest route for these shapes."""
     groups, undilated = options["feature_group_count"], {*options["lhs_dilation"], *options["rhs_dilation"]} == {1}
-    if jax.default_backend() == "cpu" and undilated and x.dtype == jnp.float32:
+    if jax.default_backend() == "cpu" and undilated:
+        if x.dtype == jnp.bfloat16:  # XLA would widen it too, and then take its own slow route
+            wide = x.astype(jnp.float32), kernel.astype(jnp.float32)
+            return _convolve(*wide, strides, padding, **options).astype(x.dtype)
         if 1 < groups == x.shape[-1] == kernel.shape[-1]:
             products = map(jnp.multiply, _shifts(x, kernel, strides, padding), kernel.reshape(-1, groups))
             return functools.reduce(jnp.add, products)
