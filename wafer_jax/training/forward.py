@@ -42,7 +42,7 @@ def _padded(start: int, size: int, array: np.ndarray) -> np.ndarray:
 
 def in_batches(function: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
     """Jit `function(variables, *arrays)` for variables on `layout` and host arrays of any length."""
-    compiled = jax.jit(function, out_shardings=layout.copied)
+    compiled = jax.jit(function, out_shardings=layout.copied if jax.process_count() > 1 else layout.batch)
     full_compiled = False
 
     def run(variables: Any, *arrays: Any) -> Any:
@@ -50,10 +50,11 @@ def in_batches(function: Callable[..., Any], layout: Layout) -> Callable[..., An
         count, full = len(jax.tree.leaves(arrays)[0]), (32 if on_cpu() else 256) * layout.devices
         full_compiled |= count >= _BATCHES_WORTH_COMPILING * full or not on_cpu()
         size = full if full_compiled else layout.pad(_FEW)
-        parts = [
-            compiled(variables, *place(jax.tree.map(partial(_padded, start, size), arrays), layout.batch))
-            for start in range(0, max(count, 1), size)
-        ]
+        parts = []
+        for start in range(0, max(count, 1), size):
+            outputs = compiled(variables, *place(jax.tree.map(partial(_padded, start, size), arrays), layout.batch))
+            # CPU devices share few threads, and deadlock when several calls wait on one another's collectives.
+            parts.append(jax.block_until_ready(outputs) if on_cpu() else outputs)
         return jax.tree.map(lambda *each: np.concatenate(each)[:count], *jax.device_get(parts))
 
     return run
