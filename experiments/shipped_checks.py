@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from wafer_jax.evaluation.likeness import novelty, unit
 from wafer_jax.evaluation.metrics import score, share_weights
-from wafer_jax.wafer.classifier import WaferClassifier
+from wafer_jax.wafer.classifier import Assessment, WaferClassifier
 from wafer_jax.wafer.map import FAIL, PASS, WaferMap
 from wafer_jax.wafer.splits import NATURAL_COUNTS
 
@@ -37,24 +36,23 @@ def on_lots(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> dict[str
     }
 
 
-def _patterned(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> tuple[list[WaferMap], np.ndarray]:
+def _patterned(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> tuple[list[WaferMap], Assessment]:
     patterned = [wafer for wafer in wafers if wafer.label != "none"]
-    return patterned, classifier.run(classifier.render(patterned)).embeddings
+    return patterned, classifier.assess(classifier.render(patterned))
 
 
 def precision_at_5(classifier: WaferClassifier, wafers: Sequence[WaferMap]) -> float:
     """Of each patterned map's five nearest patterned maps in other lots, the share with its label."""
-    patterned, embeddings = _patterned(classifier, wafers)
+    patterned, seen = _patterned(classifier, wafers)
     lots, labels = np.array([str(w.lot) for w in patterned]), np.array([w.label for w in patterned])
-    nearest = np.argpartition(np.where(lots[:, None] == lots, np.inf, -embeddings @ embeddings.T), 5)[:, :5]
+    nearest = np.argpartition(np.where(lots[:, None] == lots, np.inf, -seen.embeddings @ seen.embeddings.T), 5)[:, :5]
     return float((labels[nearest] == labels[:, None]).mean())
 
 
 def novelty_auroc(classifier: WaferClassifier, wafers: Sequence[WaferMap], unseen: str) -> float:
     """How well novelty tells a pattern that was never trained on from the other patterned maps."""
-    patterned, embeddings = _patterned(classifier, wafers)
-    distances = novelty(embeddings, unit(classifier.references))
-    return float(roc_auc_score([wafer.label == unseen for wafer in patterned], distances))
+    patterned, seen = _patterned(classifier, wafers)
+    return float(roc_auc_score([wafer.label == unseen for wafer in patterned], seen.novelty))
 
 
 def generated_wafer(rng: np.random.Generator, dies: int, scratched: bool) -> np.ndarray:

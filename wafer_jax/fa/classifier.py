@@ -143,7 +143,7 @@ class FaClassifier:
 
     def run(self, pixels: np.ndarray, headers: Sequence[Header]) -> Outputs:
         """Logits, and embeddings at length 1."""
-        logits, embeddings = self._look(self._placed, Inputs(pixels, self.card.encoder.encode(headers)))
+        logits, embeddings, _ = self._look(self._placed, Inputs(pixels, self.card.encoder.encode(headers)))
         return self.answer(unit(embeddings)) if self.probe else Outputs(logits, unit(embeddings))
 
     def answer(self, embeddings: np.ndarray) -> Outputs:

@@ -33,4 +33,5 @@ class DieNet(nn.Module):
         for width, pools in _LAYERS:
             x = Conv(width, (3, 3), use_bias=False, dtype=self.dtype)(x)
             x = nn.relu(BatchNorm()(max_pool(x) if pools else x, train))
+            self.sow("intermediates", "stages", x)
         return head(self, jnp.hstack([x.mean((1, 2)), x.max((1, 2))]), kernel_init=nn.initializers.zeros)

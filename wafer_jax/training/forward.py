@@ -13,6 +13,7 @@ from wafer_jax.training.devices import Layout, on_cpu, place
 
 _FEW = 8  # a batch for a handful of images: it compiles in a fraction of the time
 _BATCHES_WORTH_COMPILING = 8
+_LONGEST_PROFILE = 512  # its covariance is stored with the model
 
 
 class Outputs(NamedTuple):
@@ -20,6 +21,8 @@ class Outputs(NamedTuple):
 
     logits: Any
     embeddings: Any
+    profiles: Any = None
+    """The mean of each channel of the `stages` that a model sows, or else its embedding."""
 
 
 def as_float(inputs: Any) -> Any:
@@ -30,8 +33,10 @@ def as_float(inputs: Any) -> Any:
 def apply_model(model: nn.Module, variables: Any, inputs: Any) -> Outputs:
     """The logits stand in for the embedding of a model that sows none."""
     logits, state = model.apply(variables, as_float(inputs), mutable="intermediates")
-    (embeddings,) = state.get("intermediates", {}).get("embedding", (logits,))
-    return Outputs(logits, embeddings.astype(jnp.float32))
+    sown = as_float(state.get("intermediates", {}))
+    (embeddings,) = sown.get("embedding", (logits,))
+    profiles = jnp.hstack([stage.mean((1, 2)) for stage in sown.get("stages", ())] or [embeddings])
+    return Outputs(logits, embeddings, profiles[:, -_LONGEST_PROFILE:])
 
 
 def _padded(start: int, size: int, array: np.ndarray) -> np.ndarray:

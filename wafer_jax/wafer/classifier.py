@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from wafer_jax.errors import InputError
-from wafer_jax.evaluation.likeness import novelty, unit
+from wafer_jax.evaluation.familiarity import Familiarity
+from wafer_jax.evaluation.likeness import unit
 from wafer_jax.evaluation.review import doubt
 from wafer_jax.models import create_model
 from wafer_jax.training.devices import Layout, place
@@ -58,6 +59,7 @@ class Assessment(NamedTuple):
     first_probabilities: np.ndarray
     """Before any flips."""
     embeddings: np.ndarray
+    novelty: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,8 @@ class WaferClassifier:
     ['none']
     """
 
-    def __init__(self, card: Card, variables: dict[str, Any], references: np.ndarray) -> None:
-        self.card, self.variables, self.references = card, variables, references
+    def __init__(self, card: Card, variables: dict[str, Any], familiarity: Familiarity) -> None:
+        self.card, self.variables, self.familiarity = card, variables, familiarity
         layout = Layout(jax.local_devices())
         self._placed = place(variables, layout.copied)
         model = create_model(card.architecture, len(card.classes))
@@ -126,13 +128,13 @@ class WaferClassifier:
         """A model folder's classifier; by default the one that ships in the package."""
         fields, arrays = load_model(Path(folder or SHIPPED))
         try:
-            return cls(Card(**fields), arrays["variables"], arrays["references"])
+            return cls(Card(**fields), arrays["variables"], Familiarity(**arrays["familiarity"]))
         except (TypeError, KeyError) as error:
             raise InputError(f"{folder} is not a wafer model: {error}") from error
 
     def save(self, folder: str | Path) -> None:
         """Write a model folder."""
-        arrays = {"variables": self.variables, "references": self.references.astype(np.float16)}
+        arrays = {"variables": self.variables, "familiarity": self.familiarity._asdict()}
         save_model(Path(folder), asdict(self.card), arrays)
 
     def render(self, wafers: Iterable[WaferMap]) -> Images:
@@ -161,15 +163,16 @@ class WaferClassifier:
             rows = doubtful[start : start + 256]
             others = self._calibrated(self.run(np.concatenate(other_views(images[rows]))))
             probabilities[rows] = (first[rows] + others.reshape(7, len(rows), -1).sum(0)) / 8
-        return Assessment(probabilities, first, outputs.embeddings)
+        return Assessment(
+            probabilities, first, outputs.embeddings, self.familiarity.novelty(outputs.profiles, outputs.logits)
+        )
 
     def stream(self, wafers: Iterable[WaferMap]) -> Iterator[Prediction]:
         """Predictions in input order, holding only a chunk of wafers at a time."""
-        references = unit(self.references)
         for chunk in chunks(wafers):
             problems = [why_unusable(wafer) for wafer in chunk]
             seen = self.assess(self.render(itertools.compress(chunk, [not problem for problem in problems])))
-            rows = zip(seen.probabilities, novelty(seen.embeddings, references), strict=True)
+            rows = zip(seen.probabilities, seen.novelty, strict=True)
             for wafer, problem in zip(chunk, problems, strict=True):
                 if problem:
                     yield Prediction(wafer, None, None, True, problem)

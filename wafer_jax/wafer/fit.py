@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from wafer_jax.evaluation.calibration import fit_scaling, sure_threshold
-from wafer_jax.evaluation.likeness import balanced_sample, novelty
+from wafer_jax.evaluation.familiarity import Familiarity
+from wafer_jax.evaluation.likeness import balanced_sample
 from wafer_jax.evaluation.metrics import share_weights
 from wafer_jax.models import check_fits, create_model
 from wafer_jax.training.feed import Examples
@@ -20,7 +21,7 @@ from wafer_jax.wafer.map import WaferMap
 from wafer_jax.wafer.render import render
 from wafer_jax.wafer.splits import Rows, Split
 
-_MOST_REFERENCES = 2048
+_MOST_REFERENCES = 4096
 _FAMILIAR_SHARE = 0.97
 
 
@@ -78,15 +79,17 @@ def _calibrate(raw: WaferClassifier, examples: Examples, validation: Examples, s
     weights, prior = share_weights(labels, split.classes, split.shares), None
     if split.shares:
         prior = np.log([split.shares[name] / max(count, 1) for name, count in raw.card.trained_on["maps"].items()])
-    temperature, shift = fit_scaling(raw.run(images).logits.astype(float), labels, weights, prior)
+    outputs = raw.run(images)
+    temperature, shift = fit_scaling(outputs.logits.astype(float), labels, weights, prior)
     raw.card = replace(raw.card, temperature=temperature, shift=shift.tolist())
-    references = raw.run(examples.inputs[balanced_sample(examples.labels, _MOST_REFERENCES, seed=0)]).embeddings
-    seen = raw.assess(images)
+    references = examples.take(balanced_sample(examples.labels, _MOST_REFERENCES, seed=0))
     # Each class counts alike here, or the bar would be set by plain wafers and flag every patterned one.
     evenly = share_weights(labels, split.classes, dict.fromkeys(split.classes, 1))
-    familiar = np.quantile(novelty(seen.embeddings, references), _FAMILIAR_SHARE, weights=evenly, method="inverted_cdf")
+    familiarity = Familiarity.fit(raw.run(references.inputs).profiles, references.labels)
+    raw.familiarity = familiarity.balanced(outputs.profiles, outputs.logits, evenly)
+    seen = raw.assess(images)
+    familiar = np.quantile(seen.novelty, _FAMILIAR_SHARE, weights=evenly, method="inverted_cdf")
     raw.card = replace(raw.card, sure=sure_threshold(seen.probabilities, labels, weights), familiar=float(familiar))
-    raw.references = references
     return raw
 
 
@@ -120,4 +123,6 @@ def fit(
     }
     no_shift = [0.0] * len(classes)
     card = Card(setup.model, [*classes], setup.rendering, recipe.image_size, recipe.augment, no_shift, trained_on)
-    return _calibrate(WaferClassifier(card, variables, np.empty(0)), examples, validation, split), history
+    return _calibrate(
+        WaferClassifier(card, variables, Familiarity(*np.empty((3, 0)))), examples, validation, split
+    ), history
