@@ -1,5 +1,7 @@
 """What every command shares: messages on stderr, tables on stdout, and how it ends."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -78,6 +80,9 @@ def run(app: typer.Typer, name: str) -> None:
     if sys.orig_argv[-len(sys.argv) :][0] in (sys.argv[0], name.split()[-1]):
         _split_the_processor()
         _restart_with_huge_pages()
+        # Importing JAX makes objects that never die; searching them for cycles, as it loads and at exit, takes 0.7 s.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA obeys it too
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text

@@ -20,10 +20,27 @@ def _plain(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> A
     return lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
+def _pads(sides: tuple[int, ...], kernel: Array, strides: tuple[int, int], padding: Any) -> Any:
+    return lax.padtype_to_pads(sides, kernel.shape[:2], strides, padding) if isinstance(padding, str) else padding
+
+
+def _folded(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, fold: int) -> Array:
+    """`fold` output columns at once, with neighbouring columns as further channels, so that the vectors are full."""
+    (height, side, _, outputs), (n, _, width, channels), step = kernel.shape, x.shape, strides[1]
+    down, (left, right) = _pads(x.shape[1:3], kernel, strides, padding)
+    columns, group = (width + left + right - side) // step + 1, fold * step
+    reach = -(-(group - step + side) // group)
+    padded = (-(-columns // fold) + reach - 1) * group
+    x = lax.pad(x, 0.0, [(0, 0, 0), (*down, 0), (left, padded - width - left, 0), (0, 0, 0)])
+    shifted = [jnp.pad(kernel, ((0, 0), (i, reach * group - side - i), (0, 0), (0, 0))) for i in range(0, group, step)]
+    kernel = jnp.concatenate(shifted, -1).reshape(height, reach, group * channels, -1)
+    y = _plain(x.reshape(*x.shape[:2], -1, group * channels), kernel, (strides[0], 1), "VALID")
+    return y.reshape(n, y.shape[1], -1, outputs)[:, :, :columns]
+
+
 def _shifts(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, axis: int = 1) -> list[Array]:
     """For each place in the kernel, the pixels that it meets. The height is along `axis`, and the width next."""
-    if isinstance(padding, str):
-        padding = lax.padtype_to_pads(x.shape[axis : axis + 2], kernel.shape[:2], strides, padding)
+    padding = _pads(x.shape[axis : axis + 2], kernel, strides, padding)
     parts = [lax.optimization_barrier(jnp.pad(x, [*[(0, 0)] * axis, *padding, *[(0, 0)] * (2 - axis)]))]
     for along, side, stride in zip((axis, axis + 1), kernel.shape[:2], strides, strict=True):
         span = parts[0].shape[along] - side + 1
@@ -31,27 +48,27 @@ def _shifts(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, axi
     return parts
 
 
+def _narrow_forward(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> tuple[Array, Any]:
+    if x.shape[-1] < _WIDE and (fold := 2 * _WIDE // kernel.shape[-1]):
+        return _folded(x, kernel, strides, padding, fold), (x, kernel)
+    return _plain(x, kernel, strides, padding), (x, kernel)
+
+
 def _narrow_backward(strides: tuple[int, int], padding: Any, saved: tuple[Array, Array], grad: Array) -> Any:
-    """The kernel's gradient as one matrix product, which is far quicker than XLA's with few channels."""
+    """The kernel's gradient by matrix products, which is far quicker than XLA's with few channels."""
     x, kernel = saved
+    if x.shape[-1] >= _WIDE:  # and so 3x3 at stride 1
+        turned = lax.optimization_barrier(kernel[::-1, ::-1].swapaxes(2, 3))
+        return _plain(grad, turned, strides, padding), winograd.backward(winograd.forward(x, kernel)[1], grad)[1]
     (grad_x,) = jax.linear_transpose(lambda x: _plain(x, kernel, strides, padding), x)(grad)
     shifts = _shifts(x.transpose(3, 0, 1, 2), kernel, strides, padding, axis=2)
     patches = jnp.concatenate(shifts).reshape(kernel.size // kernel.shape[-1], -1)
     return grad_x, (patches @ grad.reshape(-1, kernel.shape[-1])).reshape(kernel.shape)
 
 
-_narrow = jax.custom_vjp(_plain, nondiff_argnums=(2, 3))
-_narrow.defvjp(lambda x, kernel, *geometry: (_plain(x, kernel, *geometry), (x, kernel)), _narrow_backward)
-
-
-@jax.custom_vjp
-def _wide(x: Array, kernel: Array) -> Array:
-    """With no gradient to take, large images of few channels do not repay the tiles' trips to memory."""
-    if x.shape[-1] <= 2 * _WIDE and x.size > _CACHED_VALUES:
-        return _plain(x, kernel, (1, 1), "SAME")
-    return winograd.forward(x, kernel)[0]
-
-
+_narrow = jax.custom_vjp(lambda *arguments: _narrow_forward(*arguments)[0], nondiff_argnums=(2, 3))
+_narrow.defvjp(_narrow_forward, _narrow_backward)
+_wide = jax.custom_vjp(lambda x, kernel: winograd.forward(x, kernel)[0])
 _wide.defvjp(winograd.forward, winograd.backward)
 
 
@@ -70,7 +87,9 @@ def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, *
                 return _narrow(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
             same = tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)])
             if same and kernel.shape[:2] == (3, 3) and x.shape[1] > _TILE:
-                return _wide(x, kernel)
+                # Large images of few channels do not repay the tiles' trips to memory.
+                large = x.shape[-1] <= 2 * _WIDE and x.size > _CACHED_VALUES
+                return _narrow(x, kernel, (1, 1), "SAME") if large else _wide(x, kernel)
             return jnp.concatenate(_shifts(x, kernel, strides, padding), -1) @ kernel.reshape(-1, kernel.shape[-1])
     return lax.conv_general_dilated(x, kernel, strides, padding, **options)
 

@@ -12,7 +12,7 @@ import numpy as np
 from wafer_jax.training.devices import Layout, on_cpu, place
 
 _FEW = 8  # a batch for a handful of images: it compiles in a fraction of the time
-_BATCHES_WORTH_COMPILING = 8
+_BATCHES_WORTH_COMPILING = 16
 _LONGEST_PROFILE = 512  # its covariance is stored with the model
 
 
@@ -52,7 +52,7 @@ def in_batches(function: Callable[..., Any], layout: Layout) -> Callable[..., An
 
     def run(variables: Any, *arrays: Any) -> Any:
         nonlocal full_compiled
-        count, full = len(jax.tree.leaves(arrays)[0]), (32 if on_cpu() else 256) * layout.devices
+        count, full = len(jax.tree.leaves(arrays)[0]), (16 if on_cpu() else 256) * layout.devices
         full_compiled |= count >= _BATCHES_WORTH_COMPILING * full or not on_cpu()
         size = full if full_compiled else layout.pad(_FEW)
         parts = []
