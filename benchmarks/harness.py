@@ -88,6 +88,11 @@ class _Worker:
             raise answer
         return answer
 
+    def warm_round(self, seconds: float) -> Figures:
+        """While the others had their turns, this one's caches and memory went cold."""
+        self.round(0)
+        return self.round(seconds)
+
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
@@ -109,7 +114,7 @@ def steady(contenders: list[Contender], pace: Pace) -> dict[str, Figures]:
                 first[contender.name] = worker.round(0)["seconds"]
             except AbsentError as reason:
                 results[contender.name] = {"absent": str(reason)}
-        turns = [{name: workers[name].round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)]
+        turns = [{name: workers[name].warm_round(pace.seconds_a_round) for name in first} for _ in range(pace.rounds)]
     finally:
         for worker in workers.values():
             worker.stop()

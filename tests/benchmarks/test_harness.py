@@ -32,7 +32,7 @@ def contenders(tmp_path):
 
 @pytest.mark.parametrize(
     ("measure", "order"),
-    [(lambda each: steady(each, Pace(2, 0)), "ababab"), (lambda each: cold(each, 2), "abab")],
+    [(lambda each: steady(each, Pace(2, 0)), "abaabbaabb"), (lambda each: cold(each, 2), "abab")],
 )
 def test_contenders_take_turns_in_their_own_processes_and_absent_ones_say_why(contenders, tmp_path, measure, order):
     results = measure(contenders)

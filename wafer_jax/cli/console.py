@@ -13,6 +13,16 @@ import typer
 from wafer_jax.errors import InputError, SettingError
 from wafer_jax.machine import usable_cores
 
+_MALLOC = ":".join(
+    f"glibc.malloc.{name}={value}"
+    for name, value in {
+        "hugetlb": 1,
+        "mmap_threshold": 32 << 20,
+        "top_pad": 64 << 20,
+        "trim_threshold": 256 << 20,
+    }.items()
+)
+
 Rows = Sequence[Sequence[str]]
 """A table, header first."""
 
@@ -60,11 +70,11 @@ def print_table(rows: Rows) -> None:
 def _restart_with_huge_pages() -> None:
     """XLA maps its scratch memory anew for every step, and in small pages the faults take a third of the time.
 
-    glibc reads this setting only as a process starts.
+    So large blocks get huge pages, and smaller ones are kept. glibc reads these settings only as a process starts.
     """
     tunables = os.environ.get("GLIBC_TUNABLES", "")
     if sys.platform == "linux" and "hugetlb" not in tunables:
-        os.environ["GLIBC_TUNABLES"] = f"glibc.malloc.hugetlb=1:{tunables}".rstrip(":")
+        os.environ["GLIBC_TUNABLES"] = f"{_MALLOC}:{tunables}".rstrip(":")
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
