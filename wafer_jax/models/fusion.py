@@ -42,7 +42,7 @@ class Fusion(nn.Module):
 def texture(sown: dict[str, Any]) -> Array:
     """An embedding from what a network has sown: the mean and deviation of each channel of its early stages.
 
-    These carry from lab to lab better than its last features, which stand in if it sows no `stages`.
+    Its last features stand in if it sows no `stages`.
     """
     stages = [stage.astype(jnp.float32) for stage in sown.get("stages", ())[:_TEXTURE_STAGES]]
     parts = []

@@ -27,11 +27,11 @@ def _pads(sides: tuple[int, ...], kernel: Array, strides: tuple[int, int], paddi
 def _folded(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, fold: int) -> Array:
     """`fold` output columns at once, with neighbouring columns as further channels, so that the vectors are full."""
     (height, side, _, outputs), (n, _, width, channels), step = kernel.shape, x.shape, strides[1]
-    down, (left, right) = _pads(x.shape[1:3], kernel, strides, padding)
+    (top, bottom), (left, right) = _pads(x.shape[1:3], kernel, strides, padding)
     columns, group = (width + left + right - side) // step + 1, fold * step
     reach = -(-(group - step + side) // group)
     padded = (-(-columns // fold) + reach - 1) * group
-    x = lax.pad(x, 0.0, [(0, 0, 0), (*down, 0), (left, padded - width - left, 0), (0, 0, 0)])
+    x = lax.pad(x, 0.0, [(0, 0, 0), (top, bottom, 0), (left, padded - width - left, 0), (0, 0, 0)])
     shifted = [jnp.pad(kernel, ((0, 0), (i, reach * group - side - i), (0, 0), (0, 0))) for i in range(0, group, step)]
     kernel = jnp.concatenate(shifted, -1).reshape(height, reach, group * channels, -1)
     y = _plain(x.reshape(*x.shape[:2], -1, group * channels), kernel, (strides[0], 1), "VALID")
