@@ -81,6 +81,7 @@ def test_a_labs_own_file_as_windows_saves_it(tmp_path):
     ("text", "message"),
     [
         ("[a", "not TOML"),
+        ("# nothing", "no method"),
         ("a = 1", "must be a table"),
         ('[a]\nkeyword = ["x"]', "has keyword"),
         ('[a]\nkeywords = "x"', "a list of texts"),

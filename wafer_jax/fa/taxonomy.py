@@ -56,11 +56,13 @@ class Taxonomy:
     """
 
     def __init__(self, entries: dict[str, Any]) -> None:
+        if not entries:
+            raise InputError("has no method: give each a table, as in [sem]")
         self.entries = {method: _checked(method, entry) for method, entry in entries.items()}
         self._keywords: dict[str, str] = {}
         for method, entry in self.entries.items():
             self.lineage(method)
-            for keyword in (method, entry["name"], *entry["keywords"]):
+            for keyword in filter(_words, (method, entry["name"], *entry["keywords"])):
                 for spelling in (keyword, keyword.casefold().translate(_TYPED_UMLAUTS)):
                     if (owner := self._keywords.setdefault("".join(_words(spelling)), method)) != method:
                         raise InputError(f"{keyword!r} stands for both {owner} and {method}")
