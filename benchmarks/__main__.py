@@ -19,7 +19,7 @@ _PEERS = ("torch", "keras", "tensorflow", "tensorflow_cpu", "onnxruntime")
 
 @app.command()
 def main(
-    cases: Annotated[list[str] | None, Argument(metavar="[CASE...]", help="Default: all of them.")] = None,
+    cases: Annotated[list[str] | None, Argument(metavar="[CASE...]", help="Default: all; with --quick, most.")] = None,
     quick: Annotated[bool, Option("--quick", help="Small inputs, to find faults; its times mean little.")] = False,
     data: Annotated[Path | None, Option(exists=True, help="A Parquet table of real maps. Default: simulated.")] = None,
     images: Annotated[Path | None, Option(exists=True, help="A manifest of FA images. Default: generated.")] = None,
@@ -31,11 +31,11 @@ def main(
     """Time wafer_jax beside PyTorch, Keras and ONNX Runtime. A ratio above 1 means that wafer_jax is faster."""
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the contenders share the GPU
 
-    from benchmarks.cases import CASES, Bench
+    from benchmarks.cases import CASES, QUICK_CASES, Bench
     from benchmarks.results import draw_chart, table
     from wafer_jax.training.devices import describe, on_cpu
 
-    chosen = {name: choose("case", name, CASES) for name in cases or CASES}
+    chosen = {name: choose("case", name, CASES) for name in cases or (QUICK_CASES if quick else CASES)}
     sizes = ("1", "recipe", "large")
     batches = batch.split(",") if batch else ["recipe"] if quick else [*sizes]
     batches = [choose("batch", name, {size: size for size in sizes}) for name in batches]

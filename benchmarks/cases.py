@@ -63,14 +63,14 @@ class Bench:
         """A Parquet table of `count` maps: the first of `--data`, again if need be, or simulated ones."""
         path = self.scratch / f"{count}.parquet"
         if not path.exists():
-            wafers = iter_wafers(self.data) if self.data else simulate(min(count, 4500), 0, dies=(400, 4000))
+            wafers = iter_wafers(self.data) if self.data else simulate(min(count, 4700), 0, dies=(400, 4000))
             usable = (wafer for wafer in wafers if wafer.dies >= 100)
             write_table(itertools.islice(itertools.cycle(usable), count), path)
         return str(path)
 
     def labelled(self) -> str:
         """Enough labelled maps for the paper's protocol."""
-        return self.data or self.table(4500)
+        return self.data or self.table(4700)
 
     def archive(self) -> tuple[str, int, str]:
         """A manifest of images, how many they are, and a word on them."""
@@ -284,3 +284,5 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "fa-train": _fa_train,
     "fa-label": _fa_label,
 }
+QUICK_CASES = [name for name in CASES if name not in ("dcnn-infer", "fusion-infer", "experiment", "tenfold")]
+"""What fits in three minutes."""
