@@ -104,8 +104,10 @@ def fit_probe(base: FaClassifier, images: Known, seed: int = 0) -> FaClassifier:
     spread = images.embeddings.std(0)
     probe = Probe(images.embeddings.mean(0), spread + 0.3 * spread.mean() + 1e-9)
     # A new lab's few images are repeated, or the old labs' many would outvote them.
-    cells = [np.flatnonzero(_cells(images) == cell) for cell in np.unique(_cells(images))]
-    rows = np.concatenate([np.resize(cell, max(len(cell), max(map(len, cells)) // 4)) for cell in cells])
+    numbers = _cells(images)
+    cells = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+    fewest = max(map(len, cells)) // 4
+    rows = np.concatenate([np.resize(cell, max(len(cell), fewest)) for cell in cells])
     epochs = math.ceil(_PROBE_STEPS / math.ceil(len(rows) / _PROBE_RECIPE.batch_size))
     recipe = replace(_PROBE_RECIPE, epochs=epochs, image_size=base.card.image_size)
     examples = Examples(Inputs(None, probe.standardise(images.embeddings)), labels).take(rows)

@@ -76,15 +76,15 @@ def _manifest(path: Path, taxonomy: Taxonomy, messages: Messages, labelled: bool
 def _folder(root: Path, taxonomy: Taxonomy, messages: Messages) -> Iterator[Record]:
     """Folders above `root` are not read: one may be a user called Sam."""
     top = root if root.is_dir() else root.parent
-    own_method = taxonomy.resolve_path([top.resolve().name])
+    top_name = top.resolve().name
+    own_method = taxonomy.resolve_path([top_name])
     for number, path in enumerate(walk(root)):
         if isinstance(path, InputError):
             messages.unusable(path)
             continue
         *folders, _ = path.parts[len(top.parts) :]
-        method = taxonomy.resolve_path([*folders, path.stem])
-        if own_method and not taxonomy.resolve_path(folders):
-            method = taxonomy.resolve_path([top.resolve().name, *folders, path.stem])
+        above = [top_name] if own_method and not taxonomy.resolve_path(folders) else []
+        method = taxonomy.resolve_path([*above, *folders, path.stem])
         yield Record(path, number, "/".join(folders), method, path == root)
 
 
