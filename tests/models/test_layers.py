@@ -24,31 +24,31 @@ def assert_close(ours, plain):
 
 
 @pytest.mark.parametrize(
-    ("shape", "side", "stride", "padding", "plain_route"),
+    ("shape", "side", "stride", "padding"),
     [
-        ((16, 8, 8, 16), 3, 1, "SAME", False),
-        ((16, 7, 10, 32), 3, 1, 1, False),
-        ((17, 5, 2, 16), 3, 1, "SAME", False),
-        ((17, 1, 2, 16), 3, 1, "SAME", True),
-        ((16, 13, 12, 3), 7, 2, 3, False),
-        ((16, 9, 8, 16), 3, 2, 1, True),
-        ((16, 5, 5, 16), 1, 1, 0, True),
-        ((16, 96, 96, 16), 3, 1, "SAME", False),
-        ((16, 9, 8, 3), 3, 1, 1, False),
-        ((16, 11, 8, 3), 4, 2, "SAME", False),
-        ((16, 8, 8, 16), 3, 2, "SAME", True),
-        ((16, 8, 8, 16), 3, 1, "VALID", True),
-        ((2, 8, 8, 16), 3, 1, "SAME", True),
+        ((16, 8, 8, 16), 3, 1, "SAME"),
+        ((16, 7, 10, 32), 3, 1, 1),
+        ((117, 5, 2, 16), 3, 1, "SAME"),
+        ((17, 1, 2, 16), 3, 1, "SAME"),
+        ((16, 13, 12, 3), 7, 2, 3),
+        ((16, 9, 8, 16), 3, 2, 1),
+        ((16, 5, 5, 16), 1, 1, 0),
+        ((16, 96, 96, 16), 3, 1, "SAME"),
+        ((16, 9, 8, 3), 3, 1, 1),
+        ((16, 11, 8, 3), 4, 2, "SAME"),
+        ((16, 8, 8, 16), 3, 2, "SAME"),
+        ((16, 8, 8, 16), 3, 1, "VALID"),
+        ((64, 4, 4, 16), 3, 1, "SAME"),
+        ((2, 8, 8, 16), 3, 1, "SAME"),
+        ((1, 9, 8, 3), 7, 2, 3),
     ],
 )
-def test_convolution_matches_flax(shape, side, stride, padding, plain_route):
+def test_convolution_matches_flax(shape, side, stride, padding):
     variables = {"params": {"kernel": normal(side, side, shape[-1], 5, seed=2), "bias": normal(5)}}
     ours, plain = (kind(5, (side, side), stride, padding).apply for kind in (Conv, nn.Conv))
     x = normal(*shape)
     assert_close(value_and_gradients(ours, variables, x), value_and_gradients(plain, variables, x))
     assert_close(jax.jit(ours)(variables, x), plain(variables, x))
-    if jax.default_backend() == "cpu":
-        assert ("custom_vjp" not in str(jax.make_jaxpr(ours)(variables, x))) == plain_route
 
 
 @pytest.mark.parametrize("x", [normal(2, 6, 8, 3), normal(2, 7, 5, 3), np.sign(normal(2, 6, 6, 3))])

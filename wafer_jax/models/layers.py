@@ -11,7 +11,7 @@ from jax import Array, lax
 from wafer_jax.models import winograd
 
 _WIDE = 16  # channels that fill the processor's vectors
-_TILE = 4  # on an image no larger, transforming the kernel costs more than Winograd saves
+_WINOGRAD_PIXELS = 1024  # in a batch: on fewer, transforming the kernel costs more than Winograd saves
 _CACHED_VALUES = 1 << 21
 _WINOGRAD_BATCH = 16  # below it, transforming the kernel and compiling cost more than the tiles save
 
@@ -48,6 +48,23 @@ def _shifts(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, axi
     return parts
 
 
+# Left to itself, XLA finds the kernel's gradient transposed, and copies it back.
+_product = jax.custom_vjp(jnp.matmul)
+_product.defvjp(lambda x, w: (x @ w, (x, w)), lambda saved, grad: (grad @ saved[1].T, saved[0].T @ grad))
+
+
+def _by_patches(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> Array:
+    """As one matrix product. Given more than two axes, XLA would transpose the activations for the gradient."""
+    patches = jnp.concatenate(_shifts(x, kernel, strides, padding), -1)
+    depth = patches.shape[-1]
+    return _product(patches.reshape(-1, depth), kernel.reshape(depth, -1)).reshape(*patches.shape[:-1], -1)
+
+
+def _few_forward(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> tuple[Array, Any]:
+    """For a few images XLA's convolution is quick, and quick to compile, but its gradient is not."""
+    return jax.vjp(functools.partial(_by_patches, strides=strides, padding=padding), x, kernel)
+
+
 def _narrow_forward(x: Array, kernel: Array, strides: tuple[int, int], padding: Any) -> tuple[Array, Any]:
     if x.shape[-1] < _WIDE and (fold := 2 * _WIDE // kernel.shape[-1]):
         return _folded(x, kernel, strides, padding, fold), (x, kernel)
@@ -66,6 +83,8 @@ def _narrow_backward(strides: tuple[int, int], padding: Any, saved: tuple[Array,
     return grad_x, (patches @ grad.reshape(-1, kernel.shape[-1])).reshape(kernel.shape)
 
 
+_few = jax.custom_vjp(_plain, nondiff_argnums=(2, 3))
+_few.defvjp(_few_forward, lambda strides, padding, pull_back, grad: pull_back(grad))
 _narrow = jax.custom_vjp(lambda *arguments: _narrow_forward(*arguments)[0], nondiff_argnums=(2, 3))
 _narrow.defvjp(_narrow_forward, _narrow_backward)
 _wide = jax.custom_vjp(lambda x, kernel: winograd.forward(x, kernel)[0])
@@ -82,15 +101,16 @@ def _convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, *
         if 1 < groups == x.shape[-1] == kernel.shape[-1]:
             products = map(jnp.multiply, _shifts(x, kernel, strides, padding), kernel.reshape(-1, groups))
             return functools.reduce(jnp.add, products)
-        if groups == 1 and len(x) >= _WINOGRAD_BATCH:
-            if x.shape[-1] < _WIDE:
-                return _narrow(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
+        if groups == 1:
+            if len(x) < _WINOGRAD_BATCH or x.shape[-1] < _WIDE:
+                route = _few if len(x) < _WINOGRAD_BATCH else _narrow
+                return route(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
             same = tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)])
-            if same and kernel.shape[:2] == (3, 3) and x.shape[1] > _TILE:
+            if same and kernel.shape[:2] == (3, 3) and x.shape[1] > 2 and x[..., 0].size >= _WINOGRAD_PIXELS:
                 # Large images of few channels do not repay the tiles' trips to memory.
                 large = x.shape[-1] <= 2 * _WIDE and x.size > _CACHED_VALUES
                 return _narrow(x, kernel, (1, 1), "SAME") if large else _wide(x, kernel)
-            return jnp.concatenate(_shifts(x, kernel, strides, padding), -1) @ kernel.reshape(-1, kernel.shape[-1])
+            return _by_patches(x, kernel, strides, padding)
     return lax.conv_general_dilated(x, kernel, strides, padding, **options)
 
 
