@@ -32,7 +32,7 @@ def write_random_weights(model: str, file: Path) -> Path:
     from wafer_jax.training.pretrained import THEIR_NAMES
 
     arrays = {}
-    for (_, layer, name), ours in flatten_dict(check_fits(model, 64)).items():
+    for (_, layer, name), ours in flatten_dict(check_fits(model, 224)).items():
         key = f"{layer}.{THEIR_NAMES[name]}"
         values = np.random.default_rng(zlib.crc32(key.encode())).random(ours.shape, np.float32) - 0.5
         if name == "kernel":

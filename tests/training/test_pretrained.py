@@ -18,12 +18,15 @@ def digest(features):
     return np.reshape(features, (8, -1)).mean(1)
 
 
-@pytest.mark.parametrize("name", ["vgg16", "resnet50", "efficientnetb0"])
-def test_a_port_gives_the_originals_features(name, tmp_path):
-    variables = imagenet_variables(name, file := write_random_weights(name, tmp_path / "weights"))
-    file.unlink()
+@pytest.mark.parametrize(("name", "sizes"), [("vgg16", (64, 224)), ("resnet50", (64,)), ("efficientnetb0", (64,))])
+def test_a_port_gives_the_originals_features(name, sizes, tmp_path):
+    """A stored VGG may have a dense layer for 224 px, whatever size it was trained at."""
+    file = write_random_weights(name, tmp_path / "weights")
     expected = json.loads(Path(__file__).with_name("timm-features.json").read_text())[name]
-    np.testing.assert_allclose(digest(jax.jit(create_model(name, 0).apply)(variables, IMAGES)), expected, rtol=1e-3)
+    for size in sizes:
+        features = jax.jit(create_model(name, 0).apply)(imagenet_variables(name, file, size), IMAGES)
+        np.testing.assert_allclose(digest(features), expected, rtol=1e-3)
+    file.unlink()
 
 
 def test_another_networks_weights_are_refused(tmp_path):

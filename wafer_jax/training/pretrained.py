@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from wafer_jax.errors import InputError, SettingError
 from wafer_jax.models import IMAGENET, check_fits
+from wafer_jax.models.vgg import fold_dense
 
 _FILE = "model.safetensors"
 THEIR_NAMES = {"kernel": "weight", "scale": "weight", "bias": "bias", "mean": "running_mean", "var": "running_var"}
@@ -35,16 +36,18 @@ def weights_file(model: str) -> Path:
         ) from error
 
 
-def imagenet_variables(model: str, file: Path | None = None) -> dict[str, Any]:
-    """The variables of `create_model(model, classes=0)`: all but the last layer's."""
+def imagenet_variables(model: str, file: Path | None = None, size: int = 224) -> dict[str, Any]:
+    """The variables of `create_model(model, classes=0)` for images of `size`: all but the last layer's."""
     file = file or weights_file(model)
-    wanted, variables = flatten_dict(check_fits(model, 64)), {}
+    wanted, variables = flatten_dict(check_fits(model, size)), {}
     try:
         theirs = load_file(file)
         for (collection, layer, name), ours in wanted.items():
             array = theirs[f"{layer}.{THEIR_NAMES[name]}"]
             array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
-            # timm stores VGG's dense layers as convolutions.
+            if ours.ndim == 2:  # timm stores VGG's dense layers as convolutions
+                array = array.reshape(-1, ours.shape[1])
+                array = fold_dense(array, ours) if array.size > ours.size else array
             variables[collection, layer, name] = array.reshape(ours.shape).astype(np.float32, order="C")
     except (SafetensorError, KeyError, ValueError) as error:
         raise InputError(f"{file} does not hold {model}'s weights as timm saves them: {error}") from error
