@@ -4,6 +4,7 @@ Lobnig, Burmer and Schekotihin, "Detection of Failure Analysis Methods with Imag
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 
@@ -16,6 +17,11 @@ class Trial:
     paper_accuracy: float | None
     design: dict[str, Any] = field(default_factory=dict)
     recipe: dict[str, Any] = field(default_factory=dict)
+    looks_ahead: bool = False
+    """Whether it is scored on the next lab as well."""
+
+
+_ablation = partial(Trial, 1, False, looks_ahead=True)
 
 
 EXPERIMENTS = {
@@ -26,14 +32,14 @@ EXPERIMENTS = {
     "5": Trial(3, False, 0.93, recipe={"epochs": 30}),
 }
 ABLATIONS = {
-    "fusion": Trial(1, False, 0.94),
-    "scratch": Trial(1, False, None, {"pretrained": False}),
-    "frozen": Trial(1, False, 0.91, {"frozen": True, "metadata": False}),
-    "pixels-alone": Trial(1, False, 0.93, {"metadata": False}),
-    "unweighted": Trial(1, False, None, {"metadata": False}, {"balanced": False}),
-    "metadata-alone": Trial(
-        1, False, 0.86, {"backbone": None, "hidden": (128,), "dropout": 0}, {"learning_rate": 1e-3, "epochs": 50}
+    "fusion": _ablation(0.94),
+    "scratch": _ablation(None, {"pretrained": False}),
+    "frozen": _ablation(0.91, {"frozen": True, "metadata": False}),
+    "pixels-alone": _ablation(0.93, {"metadata": False}),
+    "unweighted": _ablation(None, {"metadata": False}, {"balanced": False}),
+    "metadata-alone": _ablation(
+        0.86, {"backbone": None, "hidden": (128,), "dropout": 0}, {"learning_rate": 1e-3, "epochs": 50}
     ),
-    "one-layer": Trial(1, False, 0.96, {"hidden": (), "dropout": 0}, {"augment": False}),
+    "one-layer": _ablation(0.96, {"hidden": (), "dropout": 0}, {"augment": False}),
 }
 """As in the paper, freezing and the loss's weights are tried on pixels alone."""

@@ -13,17 +13,16 @@ from experiments.run_files import Tested, write_run
 from wafer_jax.cli.console import say
 from wafer_jax.cli.progress import training_progress
 from wafer_jax.errors import InputError
-from wafer_jax.evaluation.metrics import Scored, score_names
 from wafer_jax.fa.canvas import Decoded
-from wafer_jax.fa.classifier import Design, FaClassifier, Known
-from wafer_jax.fa.fit import fit_fusion, split
+from wafer_jax.fa.classifier import Design, Known
+from wafer_jax.fa.fit import fit_fusion, score_fusion, split
 from wafer_jax.fa.report import thumbnail
 from wafer_jax.fa.taxonomy import Taxonomy
 from wafer_jax.training.devices import describe
 from wafer_jax.training.loop import Session
 from wafer_jax.training.model_folder import model_hash
 from wafer_jax.training.recipe import Recipe
-from wafer_jax.training.run_folder import fingerprint
+from wafer_jax.training.run_folder import CHECKPOINTS, fingerprint
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,6 @@ class Archive:
         rows = np.flatnonzero(place < labs)
         train, test = (rows[part] for part in split(self.images.take(rows), seed))
         return train, test, np.flatnonzero((place == labs) & ~np.isin(self.images.groups, self.images.groups[train]))
-
-    def score(self, classifier: FaClassifier, rows: np.ndarray) -> Scored:
-        """On the centre crops."""
-        logits = classifier.run(self.decoded.middles(rows), [self.decoded.headers[row] for row in rows]).logits
-        return score_names(self.images.methods[rows], logits, classifier.card.classes)
 
 
 @dataclass(frozen=True)
@@ -79,11 +73,10 @@ class Run:
     def rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """To train on, to test, and of a next lab to score as well."""
         train, test, next_lab = self.archive.parts(self.trial.labs, self.seed)
-        test, next_lab = (next_lab, next_lab[:0]) if self.trial.on_next_lab else (test, next_lab)
+        test = next_lab if self.trial.on_next_lab else test
         if not len(test):
             raise InputError(f"{self.name} has no images to test on: they are too few, or all in one group")
-        # Only ablations look ahead; the experiments do so in rows of their own.
-        return train, test, next_lab[:0] if self.name.startswith("experiment") else next_lab
+        return train, test, next_lab if self.trial.looks_ahead else next_lab[:0]
 
 
 def carry_out(run: Run, folder: Path, sweep: Path) -> None:
@@ -91,7 +84,7 @@ def carry_out(run: Run, folder: Path, sweep: Path) -> None:
     archive, (train, test, next_lab) = run.archive, run.rows()
     say(f"{run.name}, seed {run.seed}: {len(train):,} images to train on, in {folder}")
     with training_progress(run.name) as on_progress:
-        session = Session(sweep / "checkpoints" / fingerprint(run.training()), run.feed, on_progress=on_progress)
+        session = Session(sweep / CHECKPOINTS / fingerprint(run.training()), run.feed, on_progress=on_progress)
         classifier, history = fit_fusion(
             archive.decoded,
             train,
@@ -104,7 +97,8 @@ def carry_out(run: Run, folder: Path, sweep: Path) -> None:
         )
     if jax.process_index():
         return
-    labels, probabilities, classes, scores = archive.score(classifier, test)
+    labels, probabilities, classes, scores = score_fusion(classifier, archive.decoded, test)
+    ahead = score_fusion(classifier, archive.decoded, next_lab) if len(next_lab) else None
     metrics = {
         "name": run.name,
         "data": str(archive.source or "generated"),
@@ -118,7 +112,7 @@ def carry_out(run: Run, folder: Path, sweep: Path) -> None:
         "tested_on": np.unique(archive.labs[test]).tolist(),
         "images": {"train": len(train), "test": len(test)},
         **scores,
-        "next_lab": archive.score(classifier, next_lab).scores["accuracy"] if len(next_lab) else None,
+        "next_lab": ahead and ahead.scores["accuracy"],
         "best_epoch": len(history),
         "train_seconds": history[-1]["seconds"],
         **describe(),

@@ -1,7 +1,7 @@
 """What every run of either paper leaves in its folder."""
 
 import csv
-import json
+import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from wafer_jax.evaluation import plots
 from wafer_jax.evaluation.page import render_page
 from wafer_jax.files.spreadsheet import as_text
 from wafer_jax.files.whole import write_whole
+from wafer_jax.training.run_folder import write_metrics
 
 Metrics = dict[str, Any]
 Tables = dict[str, list[list[str]]]
@@ -35,8 +36,8 @@ class Tested:
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *([as_text(value) for value in row] for row in rows)])
+    csv.writer(text := io.StringIO()).writerows([header, *([as_text(value) for value in row] for row in rows)])
+    write_whole(path, text.getvalue())
 
 
 def write_run(folder: Path, metrics: Metrics, tested: Tested, parts: Mapping[str, Iterable[int]], **page: Any) -> None:
@@ -67,4 +68,4 @@ def write_run(folder: Path, metrics: Metrics, tested: Tested, parts: Mapping[str
         **page,
     )
     write_whole(folder / "report.html", report)
-    write_whole(folder / "metrics.json", json.dumps(metrics, indent=2))
+    write_metrics(folder, metrics)

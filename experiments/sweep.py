@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from wafer_jax.cli.console import print_table, say
 from wafer_jax.evaluation import plots
 from wafer_jax.evaluation.page import render_page
 from wafer_jax.files.whole import write_whole
-from wafer_jax.training.run_folder import claim, fingerprint
+from wafer_jax.training.run_folder import carry_out_once, claim, fingerprint, read_metrics
 
 
 class Job(NamedTuple):
@@ -33,11 +34,9 @@ def run_all(jobs: Sequence[Job], shared: dict[str, Any], stem: str, out: Path | 
     out = out or Path("runs") / f"{stem}-{fingerprint({job.name: job.identity for job in jobs})}"
     with claim(out, shared) if several else nullcontext():
         for job in jobs:
-            with claim(folder := out / job.name if several else out, job.identity):
-                if (folder / "metrics.json").exists():
-                    say(f"{job.name}: already finished in {folder}")
-                else:
-                    job.carry_out(folder, out)
+            folder = out / job.name if several else out
+            if not carry_out_once(folder, job.identity, partial(job.carry_out, folder, out)):
+                say(f"{job.name}: already finished in {folder}")
     return out, [job.name for job in jobs] * several
 
 
@@ -50,7 +49,7 @@ def present(
     """Print the results, and write the summary if there are several runs' `folders`."""
     if jax.process_index():
         return
-    results = [json.loads((out / folder / "metrics.json").read_text(encoding="utf-8")) for folder in folders or ["."]]
+    results = [read_metrics(out / folder) for folder in folders or ["."]]
     if folders:
         summary = summarise(results)
         write_whole(out / "summary.json", json.dumps(summary, indent=2))

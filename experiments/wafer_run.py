@@ -23,6 +23,7 @@ from wafer_jax.training.devices import describe
 from wafer_jax.training.loop import Session, best_epoch
 from wafer_jax.training.model_folder import model_hash
 from wafer_jax.training.pretrained import imagenet_variables, overlay
+from wafer_jax.training.run_folder import CHECKPOINTS
 from wafer_jax.wafer.fit import Setup, class_numbers, fit
 from wafer_jax.wafer.map import WaferMap
 from wafer_jax.wafer.pictures import map_picture
@@ -74,10 +75,10 @@ class Run:
 
 def _network(run: Run, setup: Setup, folder: Path) -> tuple[np.ndarray, Metrics]:
     split, wafers = run.split, run.maps.wafers
-    start_from = partial(overlay, trained=imagenet_variables(run.model, run.weights)) if run.weights else None
+    imagenet = imagenet_variables(run.model, run.weights, setup.recipe.image_size) if run.weights else {}
     with training_progress(folder.name) as on_progress:
-        session = Session(folder / "checkpoints", run.feed, on_progress=on_progress)
-        classifier, history = fit(wafers, split, setup, run.seed, session, start_from)
+        session = Session(folder / CHECKPOINTS, run.feed, on_progress=on_progress)
+        classifier, history = fit(wafers, split, setup, run.seed, session, partial(overlay, trained=imagenet))
     if not jax.process_index():
         classifier.save(folder / "model")
     images, labels = setup.examples(wafers, split.test, split.classes)

@@ -61,3 +61,12 @@ def open_page():
         )
         yield lambda path: page.goto(path.as_uri()) and page
     assert not faults
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run tests/stress at full length: over an hour")
+
+
+@pytest.fixture(scope="session")
+def thorough(request):
+    return request.config.getoption("--thorough")

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -84,6 +85,20 @@ def _split_the_processor() -> None:
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(4 if cores >= 4 else min(cores, 2)))
 
 
+def _flush() -> None:
+    """Meet a closed pipe or a full disk here, not as Python exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _end(cause: object, status: int = 1) -> None:
+    say(f"error: {cause}")
+    sys.exit(status)
+
+
 def run(app: typer.Typer, name: str) -> None:
     """Run a command. A user's mistake ends in one line: exit 2 for wrong usage, 1 for input that cannot be used."""
     # A notebook or a test that calls a command keeps its process as it is.
@@ -97,10 +112,17 @@ def run(app: typer.Typer, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     try:
-        app(prog_name=name)
-    except InputError as error:
-        say(f"error: {error}")
-        sys.exit(2 if isinstance(error, SettingError) else 1)
-    except OSError as error:
-        say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")
+        try:
+            app(prog_name=name)
+        finally:
+            _flush()
+    except BrokenPipeError:
         sys.exit(1)
+    except InputError as error:
+        _end(error, 2 if isinstance(error, SettingError) else 1)
+    except OSError as error:
+        _end(f"{error.filename or 'cannot write'}: {error.strerror or error}")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search("RESOURCE_EXHAUSTED|Out of memory", str(error)):
+            raise
+        _end("out of memory: try smaller batches or images, or fewer files at once")

@@ -36,6 +36,7 @@ def training_progress(name: str) -> Iterator[Callable[[int, int, "History"], Non
             nonlocal told
             if not bar.tasks[task].total:
                 bar.reset(task, total=total, completed=done)
+                told = len(history)
             status = f"{name}: {bar.tasks[task].speed or 0:,.0f} images/s"
             if history:
                 name_of_score = "validation_accuracy" if "validation_accuracy" in history[-1] else "accuracy"

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from wafer_jax.errors import InputError, SettingError
 from wafer_jax.fa.index import Entry, Index, Model, stamp
-from wafer_jax.fa.records import Messages, Record, absolute, find_records
+from wafer_jax.fa.records import Messages, Record, find_records
 from wafer_jax.fa.taxonomy import Taxonomy
+from wafer_jax.files.walk import absolute
 
 if TYPE_CHECKING:
     from wafer_jax.fa.classifier import FaClassifier

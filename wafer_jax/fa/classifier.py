@@ -20,7 +20,7 @@ from wafer_jax.models import create_model
 from wafer_jax.models.fusion import Fusion, Inputs, texture
 from wafer_jax.training.devices import Layout, place
 from wafer_jax.training.forward import Outputs, as_float, in_batches
-from wafer_jax.training.model_folder import load_model, save_model
+from wafer_jax.training.model_folder import check_head, load_model, save_model
 from wafer_jax.training.pretrained import imagenet_variables
 
 QUICK_BACKBONE, QUICK_SIZE = "resnet18-trunk", 160
@@ -127,6 +127,9 @@ class FaClassifier:
         fields, arrays = load_model(Path(folder))
         try:
             card = Card(**{**fields, "design": Design(**fields["design"]), "encoder": Encoder(**fields["encoder"])})
+            check_head(
+                folder, {"head": arrays["probe"]} if "probe" in arrays else arrays["variables"]["params"], card.classes
+            )
             known = Known(**arrays["known"])
             known = known._replace(embeddings=unit(known.embeddings), methods=np.array(card.classes)[known.methods])
             return cls(card, arrays["variables"], known, Probe(**arrays["probe"]) if "probe" in arrays else None)

@@ -12,6 +12,7 @@ import numpy as np
 from wafer_jax.errors import InputError
 from wafer_jax.evaluation.folds import fifths, link
 from wafer_jax.evaluation.likeness import balanced_sample, novelty
+from wafer_jax.evaluation.metrics import Scored, score_names
 from wafer_jax.fa.canvas import Decoded, crop_and_flip
 from wafer_jax.fa.classifier import Card, Design, FaClassifier, Known, Probe
 from wafer_jax.fa.metadata import Encoder
@@ -137,7 +138,8 @@ def fit_fusion(
     encoder = Encoder.fit(headers) if design.metadata else Encoder()
     middles, metadata = decoded.middles(rows), encoder.encode(headers)
     inputs = decoded.canvases_at(rows)._replace(metadata=metadata) if recipe.augment else Inputs(middles, metadata)
-    imagenet = imagenet_variables(design.backbone, weights) if design.backbone and design.pretrained else {}
+    backbone = design.backbone if design.pretrained else None
+    imagenet = imagenet_variables(backbone, weights, recipe.image_size) if backbone else {}
     variables, history = train(
         design.network(len(classes), recipe.precision),
         recipe,
@@ -152,3 +154,9 @@ def fit_fusion(
     images = images._replace(embeddings=classifier.run(middles, headers).embeddings)
     classifier.card, classifier.known = _remember(classifier.card, images, seed=seed, recipe=asdict(recipe))
     return classifier, history
+
+
+def score_fusion(classifier: FaClassifier, decoded: Decoded, rows: np.ndarray) -> Scored:
+    """On the centre crops of the images at `rows`."""
+    logits = classifier.run(decoded.middles(rows), [decoded.headers[row] for row in rows]).logits
+    return score_names([str(decoded.records[row].method) for row in rows], logits, classifier.card.classes)

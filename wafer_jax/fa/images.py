@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import re
 import warnings
 from collections import deque
@@ -144,6 +145,7 @@ def read_image(path: Path, size: int, longest: int | None = None) -> Picture:
 def read_images(paths: Iterable[Path], size: int, longest: int | None = None) -> Iterator[Picture | InputError]:
     """Each file's picture, or why it has none, in order. Files are decoded in parallel, ahead of their use."""
     warnings.filterwarnings("ignore", module=r"PIL\.")  # about vendors' tags, and sizes within our own limit
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
 
     def read(path: Path) -> Picture | InputError:
         try:

@@ -1,7 +1,5 @@
 """Training a model folder on a lab's own images."""
 
-import json
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,14 +11,23 @@ from wafer_jax.errors import SettingError, choose
 from wafer_jax.evaluation.metrics import score_names
 from wafer_jax.fa.canvas import decode
 from wafer_jax.fa.classifier import Design, FaClassifier
-from wafer_jax.fa.fit import PAPER_RECIPE, describe_images, embed, fit_fusion, fit_probe, split, with_earlier
+from wafer_jax.fa.fit import (
+    PAPER_RECIPE,
+    describe_images,
+    embed,
+    fit_fusion,
+    fit_probe,
+    score_fusion,
+    split,
+    with_earlier,
+)
 from wafer_jax.fa.index import stamp
-from wafer_jax.fa.records import Messages, Record, absolute, labelled_records, merge_rare
+from wafer_jax.fa.records import Messages, Record, labelled_records, merge_rare
 from wafer_jax.fa.taxonomy import Taxonomy
-from wafer_jax.files.whole import write_whole
+from wafer_jax.files.walk import absolute
 from wafer_jax.training.loop import History, Session
 from wafer_jax.training.model_folder import model_hash
-from wafer_jax.training.run_folder import claim, fingerprint
+from wafer_jax.training.run_folder import CHECKPOINTS, carry_out_once, fingerprint, read_metrics, write_metrics
 
 Scores = dict[str, Any] | None
 """On the held-out images; None if there are too few to hold any out."""
@@ -56,15 +63,11 @@ def _quick(job: _Job) -> tuple[FaClassifier, Scores]:
 def _paper(job: _Job) -> tuple[FaClassifier, Scores]:
     decoded = decode(job.records, PAPER_RECIPE.image_size, job.messages)
     decoded = decoded._replace(records=merge_rare(decoded.records, job.taxonomy, job.fewest, job.messages))
-    images = describe_images(decoded.records, decoded.digests)
-    trained, tested = split(images, seed=0)
+    trained, tested = split(describe_images(decoded.records, decoded.digests), seed=0)
     classifier, _ = fit_fusion(
         decoded, trained, Design(), PAPER_RECIPE, job.taxonomy, seed=0, session=job.session, weights=job.weights
     )
-    if not len(tested):
-        return classifier, None
-    logits = classifier.run(decoded.middles(tested), [decoded.headers[row] for row in tested]).logits
-    return classifier, score_names(images.methods[tested], logits, classifier.card.classes).scores
+    return classifier, score_fusion(classifier, decoded, tested).scores if len(tested) else None
 
 
 RECIPES = {"quick": _quick, "paper": _paper}
@@ -99,11 +102,12 @@ def train_own_model(
         "recipe": recipe,
         "start": (origin := start or weights) and model_hash(origin),
     }
-    metrics, session = out / "metrics.json", Session(out / "checkpoints", "tfdata", on_progress=on_progress)
-    with claim(out, identity):
-        if not metrics.exists():
-            classifier, scores = fit(_Job(records, taxonomy, base, weights, 0 if base else fewest, session, messages))
-            classifier.save(out)
-            write_whole(metrics, json.dumps(scores, indent=2))
-        shutil.rmtree(out / "checkpoints", ignore_errors=True)
-    return json.loads(metrics.read_text(encoding="utf-8"))
+    session = Session(out / CHECKPOINTS, "tfdata", on_progress=on_progress)
+
+    def work() -> None:
+        classifier, scores = fit(_Job(records, taxonomy, base, weights, 0 if base else fewest, session, messages))
+        classifier.save(out)
+        write_metrics(out, scores)
+
+    carry_out_once(out, identity, work)
+    return read_metrics(out)

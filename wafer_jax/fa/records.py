@@ -1,6 +1,5 @@
 """Which files a manifest or a folder holds, and the method that each is filed under."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from wafer_jax.fa.taxonomy import Taxonomy
 from wafer_jax.files.file import UnrelatedFile
 from wafer_jax.files.spreadsheet import from_text
 from wafer_jax.files.table import read_rows
-from wafer_jax.files.walk import walk
+from wafer_jax.files.walk import absolute, walk
 
 _MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet")
 _MOST_LABELS_NAMED = 100
@@ -93,11 +92,6 @@ def find_records(source: Path, taxonomy: Taxonomy, messages: Messages, labelled:
     if source.suffix.lower() in _MANIFEST_SUFFIXES and not source.is_dir():
         return _manifest(source, taxonomy, messages, labelled)
     return _folder(source, taxonomy, messages)
-
-
-def absolute(path: Path) -> str:
-    """One spelling for a path."""
-    return os.path.abspath(path)  # noqa: PTH100 (Path.resolve asks the disk)
 
 
 def _name_unresolved(records: Sequence[Record], taxonomy: Taxonomy, messages: Messages) -> None:

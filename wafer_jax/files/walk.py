@@ -1,5 +1,6 @@
-"""The files under a folder."""
+"""Paths, and the files under them."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,11 @@ from wafer_jax.errors import InputError
 from wafer_jax.files.file import UnrelatedFile, blaming
 
 HIDDEN = (".", "~$", "__MACOSX", "desktop.ini")
+
+
+def absolute(path: str | Path) -> str:
+    """One spelling for a path."""
+    return os.path.abspath(path)  # noqa: PTH100 (Path.resolve asks the disk)
 
 
 def walk(path: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path | InputError]:

@@ -40,6 +40,7 @@ class Session:
     checkpoints: Path | None = None
     feed: str = "device"
     seconds_between_saves: float = 30
+    """And as many again for each further second that a save takes."""
     on_progress: Callable[[int, int, History], None] = lambda done, total, history: None
     """Called with the images seen so far, and in all."""
 
@@ -99,7 +100,7 @@ def train(
     feed = FEEDS[session.feed](examples, itertools.chain.from_iterable(map(blocks, epochs)), layout)
     steps = make_steps(model, optimizer, recipe, augment, layout)
     forward = in_batches(lambda variables, inputs: apply_model(model, variables, inputs).logits, layout)
-    saved = time.monotonic()
+    save_at = time.monotonic() + session.seconds_between_saves
     for epoch in epochs:
         totals = []
         for block, batches in enumerate(itertools.islice(feed, blocks_an_epoch), 1):
@@ -118,10 +119,10 @@ def train(
         )
         if best_epoch(history) == epoch:
             best = place(jax.tree.map(np.array, state.variables), layout.copied)  # a copy: the state gets donated
-        due = time.monotonic() - saved >= session.seconds_between_saves or epoch + 1 == recipe.epochs
+        due = (now := time.monotonic()) >= save_at or epoch + 1 == recipe.epochs
         if checkpoints and (multihost_utils.broadcast_one_to_all(due) if jax.process_count() > 1 else due):
             checkpoints.save(epoch + 1, {"state": state, "best": best}, {"history": history})
-            saved = time.monotonic()
+            save_at = now + session.seconds_between_saves * max(1, time.monotonic() - now)
     session.on_progress(count * recipe.epochs, count * recipe.epochs, history)
     return Trained(jax.device_get(best), history)
 

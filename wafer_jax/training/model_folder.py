@@ -22,7 +22,7 @@ def save_model(folder: Path, card: dict[str, Any], arrays: dict[str, Any]) -> No
     (folder / _CARD).unlink(missing_ok=True)
     # safetensors stores an array's memory as it lies, whatever its strides.
     flat = {name: array.copy(order="C") for name, array in flatten_dict(arrays, sep="/").items()}
-    (folder / _WEIGHTS).write_bytes(save(flat))
+    write_whole(folder / _WEIGHTS, save(flat))
     write_whole(folder / _CARD, json.dumps({"format_version": FORMAT_VERSION, **card}, indent=2) + "\n")
 
 
@@ -49,3 +49,9 @@ def load_model(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
             f"{folder} has model format {version}, and this release reads format {FORMAT_VERSION}: upgrade wafer-jax"
         )
     return card, unflatten_dict(arrays, sep="/")
+
+
+def check_head(folder: object, params: dict[str, Any], classes: list[str]) -> None:
+    """A class can be renamed in the card, but one that is added or deleted would shift the names of the rest."""
+    if "head" in params and (outputs := len(params["head"]["bias"])) != len(classes):
+        raise InputError(f"{folder} holds a damaged model: {_CARD} names {len(classes)} classes, for {outputs} outputs")

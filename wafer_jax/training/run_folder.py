@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 from wafer_jax.errors import InputError
 from wafer_jax.files.whole import PARTIAL, write_whole
 
+METRICS, CHECKPOINTS = "metrics.json", "checkpoints"
 _OWNER, _LOCK = "run.json", ".lock"
 
 
@@ -32,7 +34,7 @@ def _check(folder: Path, identity: dict[str, Any]) -> None:
     if (held := _held(folder)) is not None:
         if differing := sorted(key for key in held | identity if held.get(key) != identity.get(key)):
             raise InputError(f"{folder} holds a different run (other {', '.join(differing)}): choose another --out")
-    elif any(path.name not in (_LOCK, _OWNER + PARTIAL) for path in folder.iterdir()):
+    elif any(path.name != _LOCK and path.suffix != PARTIAL for path in folder.iterdir()):
         raise InputError(f"{folder} holds other files: choose a new or empty folder for --out")
 
 
@@ -63,3 +65,26 @@ def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
             raise
     finally:
         lock.release()
+
+
+def carry_out_once(folder: Path, identity: dict[str, Any], work: Callable[[], object]) -> bool:
+    """Begin or resume `work`, whose last act is to write the folder's metrics. False if it was finished already."""
+    with claim(folder, identity):
+        if unfinished := not (folder / METRICS).exists():
+            work()
+        if not jax.process_index():
+            shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
+    return unfinished
+
+
+def write_metrics(folder: Path, metrics: Any) -> None:
+    """Mark the run as finished."""
+    write_whole(folder / METRICS, json.dumps(metrics, indent=2))
+
+
+def read_metrics(folder: Path) -> Any:
+    """Of a finished run."""
+    try:
+        return json.loads((folder / METRICS).read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise InputError(f"{folder / METRICS} is damaged ({error}): delete it, and the run is done again") from None

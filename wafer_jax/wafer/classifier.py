@@ -19,7 +19,7 @@ from wafer_jax.evaluation.review import doubt
 from wafer_jax.models import create_model
 from wafer_jax.training.devices import Layout, place
 from wafer_jax.training.forward import Outputs, apply_model, in_batches
-from wafer_jax.training.model_folder import load_model, save_model
+from wafer_jax.training.model_folder import check_head, load_model, save_model
 from wafer_jax.wafer.augment import other_views
 from wafer_jax.wafer.formats import wafer_from_array
 from wafer_jax.wafer.heat import heat
@@ -115,7 +115,8 @@ class WaferClassifier:
     ['none']
     """
 
-    def __init__(self, card: Card, variables: dict[str, Any], familiarity: Familiarity) -> None:
+    def __init__(self, card: Card, variables: dict[str, Any], familiarity: Familiarity | None = None) -> None:
+        """`familiarity` is missing only until a new network is calibrated."""
         self.card, self.variables, self.familiarity = card, variables, familiarity
         layout = Layout(jax.local_devices())
         self._placed = place(variables, layout.copied)
@@ -128,12 +129,15 @@ class WaferClassifier:
         """A model folder's classifier; by default the one that ships in the package."""
         fields, arrays = load_model(Path(folder or SHIPPED))
         try:
-            return cls(Card(**fields), arrays["variables"], Familiarity(**arrays["familiarity"]))
+            card = Card(**fields)
+            check_head(folder, arrays["variables"]["params"], card.classes)
+            return cls(card, arrays["variables"], Familiarity(**arrays["familiarity"]))
         except (TypeError, KeyError) as error:
             raise InputError(f"{folder} is not a wafer model: {error}") from error
 
     def save(self, folder: str | Path) -> None:
         """Write a model folder."""
+        assert self.familiarity
         arrays = {"variables": self.variables, "familiarity": self.familiarity._asdict()}
         save_model(Path(folder), asdict(self.card), arrays)
 
@@ -153,9 +157,10 @@ class WaferClassifier:
     def _calibrated(self, outputs: Outputs) -> np.ndarray:
         return softmax(outputs.logits / self.card.temperature + self.card.shift, 1)
 
-    def assess(self, images: Images) -> Assessment:
+    def assess(self, images: Images, outputs: Outputs | None = None) -> Assessment:
         """Calibrated probabilities, with a second look from every side where the first leaves doubt."""
-        outputs = self.run(images)
+        assert self.familiarity
+        outputs = outputs or self.run(images)
         first = self._calibrated(outputs)
         probabilities = first.copy()
         doubtful = np.flatnonzero(self.card.flips & (first.max(1) < _SECOND_LOOK_BELOW))

@@ -87,7 +87,7 @@ def _calibrate(raw: WaferClassifier, examples: Examples, validation: Examples, s
     evenly = share_weights(labels, split.classes, dict.fromkeys(split.classes, 1))
     familiarity = Familiarity.fit(raw.run(references.inputs).profiles, references.labels)
     raw.familiarity = familiarity.balanced(outputs.profiles, outputs.logits, evenly)
-    seen = raw.assess(images)
+    seen = raw.assess(images, outputs)
     familiar = np.quantile(seen.novelty, _FAMILIAR_SHARE, weights=evenly, method="inverted_cdf")
     raw.card = replace(raw.card, sure=sure_threshold(seen.probabilities, labels, weights), familiar=float(familiar))
     return raw
@@ -123,6 +123,4 @@ def fit(
     }
     no_shift = [0.0] * len(classes)
     card = Card(setup.model, [*classes], setup.rendering, recipe.image_size, recipe.augment, no_shift, trained_on)
-    return _calibrate(
-        WaferClassifier(card, variables, Familiarity(*np.empty((3, 0)))), examples, validation, split
-    ), history
+    return _calibrate(WaferClassifier(card, variables), examples, validation, split), history

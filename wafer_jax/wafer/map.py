@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from wafer_jax.files.walk import absolute
+
 NO_DIE, PASS, FAIL = 0, 1, 2
 
 PATTERNS = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Random", "Scratch", "none")
@@ -14,8 +16,8 @@ Cells = NDArray[np.uint8]
 
 
 def origin(source: str, index: int) -> tuple[str, int]:
-    """A wafer's place, with its path made absolute."""
-    return os.path.normcase(os.path.abspath(source)), index  # noqa: PTH100 (Path.resolve asks the disk)
+    """A wafer's place, with its path made absolute. The path may have been written on Windows."""
+    return os.path.normcase(absolute(source.replace("\\", "/"))), index
 
 
 @dataclass(frozen=True, eq=False, slots=True)

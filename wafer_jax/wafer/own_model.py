@@ -1,7 +1,5 @@
 """Training a model folder on a fab's own wafers."""
 
-import json
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -9,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from wafer_jax.evaluation.metrics import score
-from wafer_jax.files.whole import write_whole
 from wafer_jax.training.loop import History, Session
-from wafer_jax.training.run_folder import claim
+from wafer_jax.training.run_folder import CHECKPOINTS, carry_out_once, read_metrics, write_metrics
 from wafer_jax.wafer.classifier import WaferClassifier
 from wafer_jax.wafer.fit import Setup, adapt, data_hash, default_recipe, fit
 from wafer_jax.wafer.map import WaferMap
@@ -34,14 +31,13 @@ def train_own_model(
         setup = Setup(card.architecture, card.rendering, gentler)
     if epochs:
         setup = replace(setup, recipe=replace(setup.recipe, epochs=epochs))
-    metrics, checkpoints = out / "metrics.json", out / "checkpoints"
-    with claim(out, {"data_hash": data_hash(wafers), **asdict(setup), "from": base and base.card.trained_on}):
-        if not metrics.exists():
-            start_from = partial(adapt, base, split.classes) if base else None
-            classifier, _ = fit(wafers, split, setup, 0, Session(checkpoints, on_progress=on_progress), start_from)
-            images, labels = setup.examples(wafers, split.test, split.classes)
-            classifier.save(out)
-            scores = score(labels, classifier.assess(images).probabilities, split.classes)
-            write_whole(metrics, json.dumps(scores, indent=2))
-            shutil.rmtree(checkpoints)
-    return json.loads(metrics.read_text(encoding="utf-8"))
+
+    def work() -> None:
+        start_from = partial(adapt, base, split.classes) if base else None
+        classifier, _ = fit(wafers, split, setup, 0, Session(out / CHECKPOINTS, on_progress=on_progress), start_from)
+        images, labels = setup.examples(wafers, split.test, split.classes)
+        classifier.save(out)
+        write_metrics(out, score(labels, classifier.assess(images).probabilities, split.classes))
+
+    carry_out_once(out, {"data_hash": data_hash(wafers), **asdict(setup), "from": base and base.card.trained_on}, work)
+    return read_metrics(out)

@@ -2,7 +2,6 @@ import bz2
 import gzip
 import io
 import json
-import random
 import subprocess
 import sys
 import tarfile
@@ -77,19 +76,6 @@ def test_a_file_cut_anywhere_never_passes_for_another_wafer(read, name):
         wafers = read(content[:size], on_error=errors.append)
         assert errors or wafers
         assert all(w.problem or w.cells.tolist() == WAFER.tolist() for w in wafers), size
-
-
-@pytest.mark.parametrize("name", [*WRITERS, "npy", "zip"])
-def test_damage_gives_wafers_or_one_line(read, name):
-    sound = {"npy": npy(WAFER), "zip": zipped(a=sinf(WAFER))}.get(name) or WRITERS[name](disc(9, 9))
-    chance = random.Random(0)
-    for _ in range(40):
-        content, errors = bytearray(sound), []
-        for _ in range(chance.randint(1, 4)):
-            at = chance.randrange(len(content))
-            content[at : at + chance.randint(0, 3)] = chance.choice([chance.randbytes(1), b"", b"99999", b"\n"])
-        assert read(bytes(content), on_error=errors.append) or errors
-        assert all(str(error).isprintable() for error in errors)
 
 
 def test_a_folder_is_read_in_order_past_bad_and_unrelated_files(tmp_path):

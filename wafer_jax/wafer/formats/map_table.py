@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from wafer_jax.errors import InputError
 from wafer_jax.files.file import File, UnrelatedFile
 from wafer_jax.files.parquet import is_parquet, open_parquet, plain_values
 from wafer_jax.files.text import cell_text
+from wafer_jax.files.whole import open_whole
 from wafer_jax.wafer.formats.cells import as_cells
 from wafer_jax.wafer.formats.limits import MAX_DIES, MAX_SPAN
 from wafer_jax.wafer.formats.options import Options
@@ -83,20 +83,15 @@ def write_table(wafers: Iterable[WaferMap], path: str | Path) -> None:
 
     types = {"cells": pa.binary(), "height": pa.int16(), "width": pa.int16()}
     schema = pa.schema(types | dict.fromkeys(_OPTIONAL, pa.string()))
-    path = Path(path)
-    unfinished = path.with_name(f".{path.name}.{uuid4().hex}")
     remaining = iter(wafers)
-    try:
-        with pq.ParquetWriter(
-            unfinished, schema, compression="zstd", use_dictionary=_OPTIONAL, write_statistics=False
-        ) as writer:
-            while batch := list(islice(remaining, 8 * _BATCH_ROWS)):
-                columns = {
-                    "cells": [wafer.cells.astype(np.uint8, copy=False).tobytes() for wafer in batch],
-                    "height": [wafer.cells.shape[0] for wafer in batch],
-                    "width": [wafer.cells.shape[1] for wafer in batch],
-                } | {name: [getattr(wafer, name) for wafer in batch] for name in _OPTIONAL}
-                writer.write_table(pa.table(columns, schema))
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with (
+        open_whole(Path(path)) as file,
+        pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=_OPTIONAL, write_statistics=False) as writer,
+    ):
+        while batch := list(islice(remaining, 8 * _BATCH_ROWS)):
+            columns = {
+                "cells": [wafer.cells.astype(np.uint8, copy=False).tobytes() for wafer in batch],
+                "height": [wafer.cells.shape[0] for wafer in batch],
+                "width": [wafer.cells.shape[1] for wafer in batch],
+            } | {name: [getattr(wafer, name) for wafer in batch] for name in _OPTIONAL}
+            writer.write_table(pa.table(columns, schema))
