@@ -88,9 +88,10 @@ def test_a_labs_own_file_as_windows_saves_it(tmp_path):
         ('[a]\nfamily = "b"', "no table of its own"),
         ('[a]\nfamily = "b"\n[b]\nfamily = "a"', "lies below it"),
         ('[a]\nkeywords = ["B"]\n[b]', "both a and b"),
+        ("[a]\nkeywords = ['Färbung']", "line 2 is not UTF-8"),
     ],
 )
 def test_a_faulty_taxonomy_is_refused(tmp_path, text, message):
-    (tmp_path / "own.toml").write_text(text)
+    (tmp_path / "own.toml").write_text(text, "cp1252")
     with pytest.raises(InputError, match=f"own.toml: .*{message}"):
         Taxonomy.load(tmp_path / "own.toml")

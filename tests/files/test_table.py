@@ -1,7 +1,5 @@
 import gzip
-import io
 
-import openpyxl
 import pytest
 
 from tests.wafer.formats.writers import parquet, separated, xlsx
@@ -30,8 +28,9 @@ def rows_of(path, content):
         gzip.compress(separated(TABLE).encode()),
         xlsx(about=[["nothing"]], labels=TITLED),
         parquet(TABLE),
+        b"Gepr\xfcft\n" + separated(TABLE).encode(),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_every_way_of_saving_gives_the_same_rows(tmp_path, content):
     assert rows_of(tmp_path / "labels", content) == ROWS
@@ -40,13 +39,6 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path, content):
 def test_quoted_values_and_short_rows(tmp_path):
     rows = rows_of(tmp_path / "labels", 'source,index,pattern,wafer\n"a, ""b""\nc",0,Loc')
     assert rows == [{"source": 'a, "b"\nc', "index": "0", "pattern": "Loc", "wafer": ""}]
-
-
-def far_cell():
-    workbook, content = openpyxl.Workbook(), io.BytesIO()
-    workbook.active["A1"] = workbook.active["XFD1048576"] = 1
-    workbook.save(content)
-    return content.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -58,7 +50,7 @@ def far_cell():
         (separated(TABLE).encode("utf-16"), "UTF-16"),
         (xlsx(labels=TABLE)[:-50], "cut off or damaged"),
         (parquet(TABLE)[:-50], "cut off or damaged"),
-        (far_cell(), "over the limit"),
+        (separated(TABLE).encode("cp1252"), "line 2 is not UTF-8"),
     ],
     ids=range(7),
 )

@@ -15,7 +15,7 @@ WAFERS = [WaferMap(CELLS, "é/=a.stdf", index, label="kept") for index in range(
     "text",
     [
         "source,index,pattern\né/=a.stdf,0,Loc\né/=a.stdf,2,Donut\n",
-        "\ufeffWeek 3\r\n\r\nPattern;SOURCE;Index\r\nDonut;./é/=a.stdf;2.0\r\n;;\r\n"
+        "\ufeffWeek 3\r\n\r\nPattern;SOURCE;Index\r\nDonut;.\\é\\=a.stdf;2.0\r\n;;\r\n"
         ";é/=a.stdf;1\r\n Loc ;é/=a.stdf;0\r\n",
     ],
 )

@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA
 
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import blaming
-from wafer_jax.files.text import read_text
+from wafer_jax.files.text import read_text, require_utf8
 from wafer_jax.files.unpack import open_file
 
 DEFAULT = Path(__file__).with_name("taxonomy.toml")
@@ -73,6 +73,7 @@ class Taxonomy:
         """A TOML file's taxonomy; by default the paper's methods."""
         for file in open_file(path or DEFAULT):
             with blaming(file.name):
+                require_utf8(file)
                 try:
                     return cls(tomllib.loads(read_text(file)))
                 except tomllib.TOMLDecodeError as error:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import File, blaming
 from wafer_jax.files.parquet import is_parquet, open_parquet, plain_values
-from wafer_jax.files.text import MAX_LINE, cell_text, is_text, plain_name, read_lines
+from wafer_jax.files.text import MAX_LINE, cell_text, is_text, plain_name, read_lines, require_utf8
 from wafer_jax.files.unpack import open_file
 from wafer_jax.files.workbook import is_workbook, read_sheets
 
@@ -83,6 +83,9 @@ def read_rows(path: str | Path, required: Sequence[str], optional: Sequence[str]
             for table in find_tables(file, lambda header: needed <= set(map(plain_name, header))):
                 tables += 1
                 rows += _named_rows(table, [*required, *optional])
+            typed = not (is_parquet(file.head) or is_workbook(file.head))
+            if typed and any("\\x" in cell for row in rows for cell in row.values()):
+                require_utf8(file)
     if not tables:
         raise InputError(
             f"{path}: has no header row with the columns {', '.join(required)}; "

@@ -48,6 +48,16 @@ def read_lines(file: File) -> Iterator[str]:
         yield line
 
 
+def require_utf8(file: File) -> None:
+    """For text whose words or paths must match others, which they would not with a byte spelt out."""
+    _refuse_utf16(file)
+    try:
+        (content := file.load()).decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8; save it as UTF-8 (in Excel, as CSV UTF-8)") from None
+
+
 def cell_text(value: Any) -> str:
     """A table's cell as it would be typed: empty where it is missing, and `7` for 7.0."""
     if isinstance(value, str):

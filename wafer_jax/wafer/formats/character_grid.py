@@ -16,6 +16,7 @@ from wafer_jax.wafer.formats.bins import bin_code, bins_totalling, quality
 from wafer_jax.wafer.formats.geometry import radius
 from wafer_jax.wafer.formats.grid_blocks import MIN_SIDE, Block, find_blocks, split_cells
 from wafer_jax.wafer.formats.header import LOT_NAMES, WAFER_NAMES, count, first, read_fields
+from wafer_jax.wafer.formats.limits import MAX_SPAN
 from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.formats.remarks import joined, listed
 from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, WaferMap
@@ -61,8 +62,11 @@ def read(file: File, options: Options) -> Iterator[WaferMap]:
     """A wafer for each grid."""
     # Only the start is searched at first, so that a large file of something else is passed over quickly.
     start = _lines(plain_lines(file.head))
-    if not any(map(_holds_bins, find_blocks(start))):
+    if not (likely := [*filter(_holds_bins, find_blocks(start))]):
         raise _no_grid(start)
+    for block in likely:
+        if len(block.lines[0]) > MAX_SPAN:  # if it is too wide, it is refused here, before the rest is read
+            _bin_map(block, read_fields(start[: block.start]), {}, options.pass_bins)
     lines = _lines(read_text(file))
     blocks = [block for block in find_blocks(lines) if _holds_bins(block)]
     if len(blocks) > 1:

@@ -1,6 +1,7 @@
 """SEMI E142: XML in which layouts, substrates and their maps refer to each other by id."""
 
 import re
+from array import array
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
@@ -9,6 +10,7 @@ from wafer_jax.files.file import File
 from wafer_jax.wafer.formats import semi_xml
 from wafer_jax.wafer.formats.bin_map import BinMap
 from wafer_jax.wafer.formats.header import count
+from wafer_jax.wafer.formats.limits import check_places, check_size
 from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.formats.remarks import CUT_OFF, joined
 from wafer_jax.wafer.map import WaferMap
@@ -58,13 +60,15 @@ def _bin_map(bins: Element, size: Element | None, axes: str) -> BinMap:
         # A layout of one device is the wafer itself, not its dies.
         return semi_xml.from_lines(runs, bins, *((None, None) if height == width == 1 else (height, width)))
     rightward, downward = -1 if "left" in axes else 1, 1 if "down" in axes else -1
-    right, down, codes = [], [], []
+    right, down, codes = array("i"), array("i"), []
     for run in runs:
         x, y = _coordinate(run.get("x", "0")), _coordinate(run.get("y", ""))
-        for step, code in enumerate(semi_xml.split_codes(run.text, bins)):
-            right.append(rightward * (x + step))
-            down.append(downward * y)
-            codes.append(code)
+        more = semi_xml.split_codes(run.text, bins)
+        check_size((1, len(more)))
+        check_places(len(codes) + len(more))
+        right.extend(range(rightward * x, rightward * (x + len(more)), rightward))
+        down.extend([downward * y] * len(more))
+        codes += more
     return BinMap.from_dies(right, down, codes)
 
 

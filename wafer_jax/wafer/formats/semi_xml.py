@@ -10,8 +10,11 @@ from wafer_jax.files.file import File
 from wafer_jax.wafer.formats.bin_map import BinMap, judged
 from wafer_jax.wafer.formats.bins import bin_code, cut_codes, quality
 from wafer_jax.wafer.formats.header import count
+from wafer_jax.wafer.formats.limits import check_places, split_rows
 from wafer_jax.wafer.formats.remarks import CUT_OFF
 from wafer_jax.wafer.map import FAIL, NO_DIE, PASS, WaferMap
+
+MAX_TAGS = 10_000_000
 
 _DIGITS = {"ascii": 1, "hexadecimal": 2, "hex": 2, "decimal": 3, "integer2": 4}
 _ENDS_EARLY = {3, 5, 6, 20}  # expat's codes
@@ -29,10 +32,12 @@ def parse(file: File) -> tuple[Element, list[Element]]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import iterparse
 
-    root = None
+    root, content = None, file.load().lstrip()
+    if content.count(b"<") > MAX_TAGS:
+        raise InputError(f"is over the limit of {MAX_TAGS:,} XML tags")
     unclosed: list[Element] = []
     try:
-        for event, element in iterparse(io.BytesIO(file.load().lstrip()), ("start", "end")):
+        for event, element in iterparse(io.BytesIO(content), ("start", "end")):
             if event == "end":
                 unclosed.pop()
                 continue
@@ -67,6 +72,7 @@ def split_codes(text: str | None, settings: Element, width: int | None = None) -
     if kind and kind not in _DIGITS:
         raise InputError(f"has BinType {settings.get('bintype')}; Ascii, Decimal, HexaDecimal or Integer2 is read")
     digits = _DIGITS.get(kind) or len(null) or 1
+    check_places(len(text) // (digits + 1))
     if digits == 1 and (null == " " or len(text) == width):
         return [code for code in text if code not in "\r\n\t"]
     words = text.split()
@@ -77,13 +83,14 @@ def split_codes(text: str | None, settings: Element, width: int | None = None) -
 
 def from_lines(lines: list[Element], settings: Element, height: int | None, width: int | None) -> BinMap:
     """A map whose rows are these elements, or which is all in one."""
-    rows = [split_codes(line.text, settings, width) for line in lines]
-    if len(rows) == 1 and height != 1:
-        whole = rows[0]
-        if width:
-            rows = [whole[start : start + width] for start in range(0, len(whole), width)]
-        else:
-            rows = [split_codes(text, settings) for text in (lines[0].text or "").strip().splitlines()]
+    texts = [line.text or "" for line in lines]
+    if len(texts) != 1 or height == 1:
+        rows = split_rows(texts, lambda text: split_codes(text, settings, width))
+    elif width:
+        whole = split_codes(texts[0], settings, width)
+        rows = [whole[start : start + width] for start in range(0, len(whole), width)]
+    else:
+        rows = split_rows(texts[0].strip().splitlines(), lambda text: split_codes(text, settings))
     bin_map = BinMap.from_rows(rows)
     bin_map.check_shape(rows, height, width or max(map(len, rows), default=0))
     return bin_map

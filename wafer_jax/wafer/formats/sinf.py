@@ -8,6 +8,7 @@ from wafer_jax.files.text import read_text
 from wafer_jax.wafer.formats.bin_map import BinMap, judged
 from wafer_jax.wafer.formats.bins import bin_code, cut_codes
 from wafer_jax.wafer.formats.header import count, read_fields
+from wafer_jax.wafer.formats.limits import split_rows
 from wafer_jax.wafer.formats.options import Options
 from wafer_jax.wafer.formats.remarks import CUT_OFF
 from wafer_jax.wafer.map import NO_DIE, PASS, WaferMap
@@ -46,7 +47,7 @@ def read(file: File, options: Options) -> Iterator[WaferMap]:
 
 def _bin_map(fields: dict[str, str], lines: list[str]) -> BinMap:
     height, width = count(fields.get("rowct")), count(fields.get("colct"))
-    rows = [_codes(line, width) for line in lines]
+    rows = split_rows(lines, lambda line: _codes(line, width))
     bin_map = BinMap.from_rows(rows)
     bin_map.check_shape(rows, height, width)
     digits = max([2, *(len(row[0]) for row in rows if row)])
