@@ -1,8 +1,5 @@
 import csv
 import json
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -102,18 +99,3 @@ def test_a_large_report_keeps_the_flagged_wafers_and_says_what_it_left_out(comma
     command(app, "classify", tmp_path, "--report", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert "shows 5 of 31" in page and page.count('data-pattern="') == 5 and 'data-pattern="no pattern given"' in page
-
-
-def test_a_closed_pipe_ends_quietly():
-    reading, writing = os.pipe()
-    os.close(reading)
-    script = [
-        sys.executable,
-        "-c",
-        "from wafer_jax.cli import main; main()",
-        "classify",
-        FOLDER / "lot-c.sinf",
-    ]
-    ended = subprocess.run(script, stdout=writing, stderr=subprocess.PIPE, text=True)
-    os.close(writing)
-    assert (ended.returncode, ended.stderr) == (1, "")

@@ -108,6 +108,14 @@ def test_the_step_compiles_once_donates_its_state_and_adds_l2_of_the_convolution
     assert losses[1] - losses[0] == pytest.approx(0.5 * squares, 1e-4)
 
 
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    tiny.run(Session(tmp_path), epochs=1)
+    for file in tmp_path.rglob("d/*"):
+        file.write_bytes(b"")
+    with pytest.raises(InputError, match="delete it"):
+        tiny.run(Session(tmp_path), epochs=1)
+
+
 def test_a_run_killed_again_and_again_ends_with_the_same_weights(tmp_path):
     finish(start(tmp_path / "whole"))
     for epochs, seconds in ((1, 0.02), (2, 0.09)):  # in a step, then about when it saves

@@ -1,7 +1,5 @@
 """What every command shares: messages on stderr, tables on stdout, and how it ends."""
 
-import atexit
-import gc
 import io
 import os
 import re
@@ -11,18 +9,8 @@ from typing import Any
 
 import typer
 
+from wafer_jax.cli import process
 from wafer_jax.errors import InputError, SettingError
-from wafer_jax.machine import usable_cores
-
-_MALLOC = ":".join(
-    f"glibc.malloc.{name}={value}"
-    for name, value in {
-        "hugetlb": 1,
-        "mmap_threshold": 32 << 20,
-        "top_pad": 64 << 20,
-        "trim_threshold": 256 << 20,
-    }.items()
-)
 
 Rows = Sequence[Sequence[str]]
 """A table, header first."""
@@ -68,29 +56,12 @@ def print_table(rows: Rows) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _restart_with_huge_pages() -> None:
-    """XLA maps its scratch memory anew for every step, and in small pages the faults take a third of the time.
-
-    So large blocks get huge pages, and smaller ones are kept. glibc reads these settings only as a process starts.
-    """
-    tunables = os.environ.get("GLIBC_TUNABLES", "")
-    if sys.platform == "linux" and "hugetlb" not in tunables:
-        os.environ["GLIBC_TUNABLES"] = f"{_MALLOC}:{tunables}".rstrip(":")
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
-
-
-def _split_the_processor() -> None:
-    """XLA spreads one small step badly over cores, and a share of the batch on each of a few devices well."""
-    cores = usable_cores()
-    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(4 if cores >= 4 else min(cores, 2)))
-
-
 def _flush() -> None:
     """Meet a closed pipe or a full disk here, not as Python exits."""
     try:
         sys.stdout.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        process.mute(sys.stdout)
         raise
 
 
@@ -101,13 +72,8 @@ def _end(cause: object, status: int = 1) -> None:
 
 def run(app: typer.Typer, name: str) -> None:
     """Run a command. A user's mistake ends in one line: exit 2 for wrong usage, 1 for input that cannot be used."""
-    # A notebook or a test that calls a command keeps its process as it is.
-    if sys.orig_argv[-len(sys.argv) :][0] in (sys.argv[0], name.split()[-1]):
-        _split_the_processor()
-        _restart_with_huge_pages()
-        # Importing JAX makes objects that never die; searching them for cycles, as it loads and at exit, takes 0.7 s.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    if process.is_own(name):
+        process.prepare()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA obeys it too
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
