@@ -16,6 +16,7 @@ from wafer_jax.fa.classifier import QUICK_BACKBONE
 from wafer_jax.fa.fit import PAPER_RECIPE
 from wafer_jax.fa.simulator import write_archive
 from wafer_jax.files.table import read_rows
+from wafer_jax.machine import processor
 from wafer_jax.training.loop import best_epoch
 from wafer_jax.wafer.formats import iter_wafers, write_table
 from wafer_jax.wafer.simulator import simulate
@@ -124,8 +125,7 @@ def _network(model: str, task: str, bench: Bench, batches: list[str] | None = No
 
 def _has_bfloat16() -> bool:
     """Other processors only emulate it, many times slower than float32."""
-    cpuinfo = Path("/proc/cpuinfo")
-    return cpuinfo.exists() and "bf16" in cpuinfo.read_text()
+    return any("bf16" in value for value in processor().values())
 
 
 def _torch_dienet(bench: Bench, options: dict[str, Any]) -> Contender:

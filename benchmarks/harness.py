@@ -17,6 +17,13 @@ Figures = dict[str, Any]
 Work = Callable[[], Figures | None]
 """Does one unit of work to its end, and may return figures of its own."""
 
+# Every start is cold: nothing is taken from an earlier run's compilation.
+_ENVIRONMENT = {
+    "JAX_ENABLE_COMPILATION_CACHE": "false",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+}
+
 
 class AbsentError(Exception):
     """A contender cannot run here; the message says why."""
@@ -49,7 +56,6 @@ def _peak_megabytes() -> float:
 
 def _serve(contender: Contender, pipe: Connection) -> None:
     """For each number of seconds received, work at least that long and answer with the time of one unit."""
-    os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", TF_CPP_MIN_LOG_LEVEL="3")
     module, function = contender.target.split(":")
     try:
         work = getattr(importlib.import_module(module), function)(**contender.options)
@@ -72,6 +78,7 @@ class _Worker:
     def __init__(self, contender: Contender) -> None:
         if missing := [name for name in contender.needs if not importlib.util.find_spec(name)]:
             raise AbsentError(f"{missing[0]} is not installed")
+        os.environ.update(_ENVIRONMENT)
         context, self._name = multiprocessing.get_context("spawn"), contender.name
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(contender, theirs))

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from wafer_jax.fa.simulator import write_archive
+
 PACKAGE = Path(__file__).parents[1] / "wafer_jax"
 LAYERS = {
     "errors": 0,
@@ -41,6 +43,14 @@ def loaded_by(code):
 def test_help_loads_no_heavy_library():
     loaded = loaded_by("from wafer_jax.cli import app; app(['--help'], standalone_mode=False)")
     assert "typer" in loaded and not loaded & {"numpy", "jax"}
+
+
+def test_labelling_that_has_nothing_to_do_loads_no_network(tmp_path):
+    write_archive(tmp_path, 1, labs=1)
+    model = Path(__file__).parent / "cli" / "fa-format-1" / "model"
+    arguments = ["fa", "label", *map(str, (tmp_path / "D1", "--model", model, "--index", tmp_path / "index"))]
+    code = f"from wafer_jax.cli import app; app({arguments!r}, standalone_mode=False)"
+    assert ["jax" in loaded_by(code) for _ in range(2)] == [True, False]
 
 
 def test_classify_loads_no_training_library():

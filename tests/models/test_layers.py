@@ -41,6 +41,8 @@ def assert_close(ours, plain):
         ((64, 4, 4, 16), 3, 1, "SAME"),
         ((2, 8, 8, 16), 3, 1, "SAME"),
         ((1, 9, 8, 3), 7, 2, 3),
+        ((3, 9, 8, 4), 4, 1, "SAME"),
+        ((3, 9, 8, 4), 3, 1, "VALID"),
     ],
 )
 def test_convolution_matches_flax(shape, side, stride, padding):

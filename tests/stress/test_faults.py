@@ -21,10 +21,11 @@ from wafer_jax.wafer.simulator import simulate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
 
-# Saving all the time puts many kills inside a save, and a cache of compiled steps puts few before the work.
+# Saving all the time puts many kills inside a save.
 EAGER = """
 import functools, os, resource
-from wafer_jax.cli import main
+from wafer_jax.cli import main, process
+process.prepare()
 from wafer_jax.fa import archive, classifier
 from wafer_jax.training import loop
 loop.Session = functools.partial(loop.Session, seconds_between_saves=0)
@@ -47,11 +48,10 @@ class Job:
 
     def start(self, folder, **environment):
         folder.mkdir(exist_ok=True)
-        cache = {"JAX_COMPILATION_CACHE_DIR": str(self.root), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
         process = subprocess.Popen(
             [sys.executable, self.root / "eager.py", *map(str, self.arguments)],
             cwd=folder,
-            env={**os.environ, **cache, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **environment},
+            env={**os.environ, **environment},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

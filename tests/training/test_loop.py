@@ -108,6 +108,7 @@ def test_the_step_compiles_once_donates_its_state_and_adds_l2_of_the_convolution
     assert losses[1] - losses[0] == pytest.approx(0.5 * squares, 1e-4)
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_damaged_checkpoint_is_named(tmp_path):
     tiny.run(Session(tmp_path), epochs=1)
     for file in tmp_path.rglob("d/*"):

@@ -75,3 +75,11 @@ def test_the_shipped_model_on_real_lots_that_it_never_saw(shipped, shared_data):
     wafers = [w for w in load_labelled(str(shared_data / "wm811k" / "wm811k.parquet"))[0] if not why_unusable(w)]
     scores = on_lots(shipped, [wafers[row] for row in lots(wafers, 0).test[::3]])
     assert scores["macro_f1"] > 0.87 and scores["flagged"] < 0.08 and scores["right_when_not_flagged"] > 0.99
+
+
+def test_a_card_that_lost_a_class_is_refused(tmp_path):
+    classifier = WaferClassifier.load()
+    del classifier.card.classes[1]
+    classifier.save(tmp_path)
+    with pytest.raises(InputError, match="names 8 classes, for 9 outputs"):
+        WaferClassifier.load(tmp_path)

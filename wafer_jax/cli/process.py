@@ -6,11 +6,15 @@ import os
 import signal
 import sys
 import threading
+import warnings
+import zlib
+from contextlib import suppress
 from typing import TextIO
 
-from wafer_jax.machine import usable_cores
+from wafer_jax.machine import cache_folder, processor, usable_cores
 
 _MALLOC = {"hugetlb": 1, "mmap_threshold": 32 << 20, "top_pad": 64 << 20, "trim_threshold": 256 << 20}
+_MOST_COMPILED_BYTES = 256 << 20
 _INTERRUPTED, _SECONDS_TO_TIDY = 130, 2
 
 
@@ -37,6 +41,21 @@ def _split_the_processor() -> None:
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(4 if cores >= 4 else min(cores, 2)))
 
 
+def _keep_compiled_steps() -> None:
+    """Compiling is most of a small job. JAX runs what it finds in the folder, so that must be the user's alone."""
+    # Computers that share a home folder may have other instructions.
+    about = processor()
+    kind = zlib.crc32(repr([about.get(name) for name in ("model name", "flags", "Features")]).encode())
+    with suppress(OSError, RuntimeError):  # no home, or one that cannot be written
+        (folder := cache_folder() / f"compiled-{kind:08x}").mkdir(0o700, parents=True, exist_ok=True)
+        status = folder.lstat()
+        if os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o077):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+            os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_MOST_COMPILED_BYTES))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")  # it compiles anew
+
+
 def mute(stream: TextIO) -> None:
     """Drop whatever else is written to it, by Python or by C."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
@@ -59,6 +78,7 @@ def prepare() -> None:
     """Make it quick, and quiet however it ends."""
     _split_the_processor()
     _restart_with_huge_pages()
+    _keep_compiled_steps()
     # Importing JAX makes objects that never die; searching them for cycles, as it loads and at exit, takes 0.7 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

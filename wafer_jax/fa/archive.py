@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from wafer_jax.fa.index import Entry, Index, Model, stamp
 from wafer_jax.fa.records import Messages, Record, find_records
 from wafer_jax.fa.taxonomy import Taxonomy
 from wafer_jax.files.walk import absolute
+from wafer_jax.training.model_folder import model_hash
 
 if TYPE_CHECKING:
     from wafer_jax.fa.classifier import FaClassifier
@@ -19,17 +21,23 @@ Row = dict[str, Any]
 _IMAGES_A_COMMIT = 256
 
 
-def _load(source: str | None, taxonomy: Taxonomy) -> tuple["FaClassifier", Model]:
-    """JAX is imported here, so that a search which needs no network does not wait for it."""
-    from wafer_jax.fa.classifier import QUICK_BACKBONE, FaClassifier
-    from wafer_jax.training.model_folder import model_hash
-    from wafer_jax.training.pretrained import weights_file
+def _locate(source: str | None) -> Path:
+    """A model folder, or a file of ImageNet weights."""
+    if not source:
+        from wafer_jax.fa.classifier import QUICK_BACKBONE
+        from wafer_jax.training.pretrained import weights_file
 
-    path = Path(source) if source else weights_file(QUICK_BACKBONE)
-    if not path.exists():
-        raise InputError(f"the model {path} is not there: run wafer-jax fa label with --model to say where it is")
-    classifier = FaClassifier.load(path) if path.is_dir() else FaClassifier.untrained(taxonomy, path)
-    return classifier, Model(model_hash(path), source, classifier.card.taxonomy)
+        return weights_file(QUICK_BACKBONE)
+    if not Path(source).exists():
+        raise InputError(f"the model {source} is not there: run wafer-jax fa label with --model to say where it is")
+    return Path(source)
+
+
+def _load(path: Path, taxonomy: Taxonomy) -> "FaClassifier":
+    """JAX is imported here, so that a command which needs no network does not wait for it."""
+    from wafer_jax.fa.classifier import FaClassifier
+
+    return FaClassifier.load(path) if path.is_dir() else FaClassifier.untrained(taxonomy, path)
 
 
 def _row(entry: Entry, taxonomy: Taxonomy, path: object = None) -> Row:
@@ -75,12 +83,12 @@ def label(
     """Label what the index lacks, by its own model unless given another, and then give a row for each image."""
     before = index.model()
     source = absolute(model_source) if model_source else before.source if before else None
-    classifier, model = _load(source, Taxonomy(before.taxonomy) if before else Taxonomy.load())
-    if own_taxonomy:
-        model = model._replace(taxonomy=own_taxonomy.entries)
-    elif before and before.hash == model.hash:
-        model = model._replace(taxonomy=before.taxonomy)
-    taxonomy = Taxonomy(model.taxonomy)
+    taxonomy, weights = Taxonomy(before.taxonomy) if before else Taxonomy.load(), _locate(source)
+    load, digest = cache(partial(_load, weights, taxonomy)), model_hash(weights)
+    if not before or before.hash != digest:
+        taxonomy = Taxonomy(load().card.taxonomy)
+    taxonomy = own_taxonomy or taxonomy
+    model = Model(digest, source, taxonomy.entries)
     index.set_model(model)
     asked, entries = _gather(sources, taxonomy, messages), {entry.path: entry for entry in index.entries()}
     _forget_vanished(index, entries, sources, asked)
@@ -96,7 +104,8 @@ def label(
     ]
     # Taken before reading, so that a file which changes meanwhile is labelled again next time.
     stamps = {record.path: stamp(record.path) or (0, 0) for record in missing}
-    read = messages.readable(missing, track(classifier.stream(record.path for record in missing), len(missing)))
+    outcomes = load().stream(record.path for record in missing) if missing else ()
+    read = messages.readable(missing, track(outcomes, len(missing)))
     done: set[str] = set()
     while chunk := [
         (Entry(absolute(record.path), *stamps[record.path], model.hash, record.method, *found[:3]), found.embedding)
@@ -113,10 +122,9 @@ def label(
 
 def _ranked(index: Index, model: Model, like: Path, methods: list[str] | None) -> Iterator[tuple[Entry, Row]]:
     if (embedding := index.embedding(own := absolute(like), model.hash)) is None:
-        classifier, now = _load(model.source, Taxonomy(model.taxonomy))
-        if now.hash != model.hash:
+        if model_hash(weights := _locate(model.source)) != model.hash:
             raise InputError(f"the model {model.source} has changed since it made this index: run wafer-jax fa label")
-        embedding = classifier.predict([like])[0].embedding
+        embedding = _load(weights, Taxonomy(model.taxonomy)).predict([like])[0].embedding
     nearest = index.nearest(embedding, model.hash, methods)
     return ((entry, {"likeness": round(likeness, 4)}) for entry, likeness in nearest if entry.path != own)
 

@@ -3,14 +3,13 @@
 import os
 import platform
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from wafer_jax.machine import usable_cores
+from wafer_jax.machine import processor, usable_cores
 
 
 def join_hosts() -> None:
@@ -48,11 +47,7 @@ def place(tree: Any, sharding: NamedSharding) -> Any:
 
 def describe() -> dict[str, Any]:
     """The hardware and versions, to stand beside a figure."""
-    processor, cpuinfo = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
-    if cpuinfo.exists():
-        names = (line.split(":")[1].strip() for line in cpuinfo.read_text().splitlines() if "model name" in line)
-        processor = next(names, processor)
-    device = f"{processor}, {usable_cores()} cores"
+    device = f"{processor()['model name']}, {usable_cores()} cores"
     if not on_cpu():
         device = f"{jax.device_count()} x {jax.devices()[0].device_kind}"
     versions = {name: version(name) for name in ("wafer-jax", "jax", "flax", "optax", "numpy")}

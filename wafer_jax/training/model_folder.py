@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
@@ -18,6 +17,8 @@ _CARD, _WEIGHTS = "model.json", "weights.safetensors"
 
 def save_model(folder: Path, card: dict[str, Any], arrays: dict[str, Any]) -> None:
     """The card is written last and in one move, so a half-written model never loads."""
+    from flax.traverse_util import flatten_dict  # not above: `model_hash` must not wait for JAX
+
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _CARD).unlink(missing_ok=True)
     # safetensors stores an array's memory as it lies, whatever its strides.
@@ -26,9 +27,16 @@ def save_model(folder: Path, card: dict[str, Any], arrays: dict[str, Any]) -> No
     write_whole(folder / _CARD, json.dumps({"format_version": FORMAT_VERSION, **card}, indent=2) + "\n")
 
 
+def _require_card(folder: Path) -> None:
+    if not (folder / _CARD).is_file():
+        raise InputError(f"{folder} is not a finished model: it has no {_CARD}")
+
+
 def model_hash(path: Path) -> str:
     """Changes with anything in a model folder, or a file of weights."""
     digest = hashlib.sha256()
+    if path.is_dir():
+        _require_card(path)
     for file in (path / _CARD, path / _WEIGHTS) if path.is_dir() else (path,):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
@@ -36,8 +44,9 @@ def model_hash(path: Path) -> str:
 
 def load_model(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """What `save_model` was given."""
-    if not (folder / _CARD).is_file():
-        raise InputError(f"{folder} is not a finished model: it has no {_CARD}")
+    from flax.traverse_util import unflatten_dict
+
+    _require_card(folder)
     try:
         card = json.loads((folder / _CARD).read_text(encoding="utf-8"))
         version = card.pop("format_version")

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from wafer_jax.training.devices import Layout
+from wafer_jax.training.devices import Layout, on_cpu
 from wafer_jax.training.forward import as_float
 from wafer_jax.training.recipe import Recipe
 
@@ -49,7 +49,9 @@ def init_state(
         variables = dict(model.init(weights_key, jax.tree.map(lambda x: jnp.zeros((1, *x.shape[1:])), inputs)))
         return State(jnp.zeros((), jnp.int32), steps_key, variables, optimizer.init(variables["params"]))
 
-    return jax.jit(init, out_shardings=layout.copied)()
+    # It runs once, and optimising it would take several times as long as running it.
+    options = {"xla_backend_optimization_level": 0} if on_cpu() else None
+    return jax.jit(init, out_shardings=layout.copied, compiler_options=options)()
 
 
 def make_steps(

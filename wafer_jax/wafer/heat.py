@@ -22,7 +22,5 @@ def heat(model: nn.Module, variables: Any, images: Array, classes: Array) -> Arr
         logits = apply_model(model, variables, images).logits
         return jnp.take_along_axis(logits - logits.mean(1, keepdims=True), classes[:, None], 1).sum()
 
-    path = jnp.concatenate([flawless + step * (images - flawless) for step in _STEPS])
-    classes = jnp.tile(classes, len(_STEPS))
-    slopes = jax.grad(evidence)(path).reshape(-1, *images.shape).mean(0)
-    return (slopes * (images - flawless)).sum(-1)
+    slopes = jax.vmap(lambda step: jax.grad(evidence)(flawless + step * (images - flawless)))(jnp.array(_STEPS))
+    return (slopes.mean(0) * (images - flawless)).sum(-1)

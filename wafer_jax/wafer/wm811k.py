@@ -1,18 +1,16 @@
 """The labelled maps that experiments train on: WM-811K from any of its sources, or a table of one's own."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-
-from platformdirs import user_cache_path
 
 from wafer_jax.errors import InputError
 from wafer_jax.files.file import File, blaming
 from wafer_jax.files.frame_pickle import is_pickle
 from wafer_jax.files.parquet import is_parquet
 from wafer_jax.files.unpack import open_file
+from wafer_jax.machine import cache_folder
 from wafer_jax.wafer.formats import map_table, wm811k_pickle
 from wafer_jax.wafer.map import WaferMap
 from wafer_jax.wafer.wm811k_labels import split_labelled
@@ -32,11 +30,6 @@ def load_labelled(data: str) -> tuple[list[WaferMap], int]:
     if not labelled:
         raise InputError(f"{data}: none of its {unlabelled:,} maps has a label; fill the column label")
     return labelled, unlabelled
-
-
-def cache_folder() -> Path:
-    """Where converted and downloaded data are kept."""
-    return Path(os.environ.get("WAFER_JAX_CACHE") or user_cache_path("wafer_jax")).expanduser().absolute()
 
 
 def _rows(data: str) -> Iterator[WaferMap]:

@@ -60,7 +60,8 @@ def _bin_map(bins: Element, size: Element | None, axes: str) -> BinMap:
         # A layout of one device is the wafer itself, not its dies.
         return semi_xml.from_lines(runs, bins, *((None, None) if height == width == 1 else (height, width)))
     rightward, downward = -1 if "left" in axes else 1, 1 if "down" in axes else -1
-    right, down, codes = array("i"), array("i"), []
+    right, down = array("i"), array("i")
+    codes: list[str] = []
     for run in runs:
         x, y = _coordinate(run.get("x", "0")), _coordinate(run.get("y", ""))
         more = semi_xml.split_codes(run.text, bins)
