@@ -103,6 +103,7 @@ FILES = {
     "xlsx-cells": lambda: w.xlsx(a=[*[()] * 40_000, {"XFD": 1}]),
     "xml-elements": lambda: around(w.g85(ONE), "<Row><![CDATA[00]]></Row>", "<a/>" * (1 << 16), 900),
     "xml-entities": laughs,
+    "pickle-memo": lambda: b"\x80\x02]r\0\0\0\x40.",
     "image.png": lambda: png(13_100),
     "huge-image.png": lambda: png(100_000),
 }
@@ -113,4 +114,4 @@ def test_refusal(name, tmp_path):
     (path := tmp_path / name).write_bytes(FILES[name]())
     ended = subprocess.run([sys.executable, "-c", CAPPED, path], capture_output=True, text=True, timeout=120)
     assert (ended.returncode, ended.stderr) == (0, "")
-    assert "over the limit" in ended.stdout or "declares XML entities" in ended.stdout
+    assert {"xml-entities": "XML entities", "pickle-memo": "memo number"}.get(name, "over the limit") in ended.stdout

@@ -16,7 +16,7 @@ WAFERS = [WaferMap(CELLS, "é/=a.stdf", index, label="kept") for index in range(
     [
         "source,index,pattern\né/=a.stdf,0,Loc\né/=a.stdf,2,Donut\n",
         "\ufeffWeek 3\r\n\r\nPattern;SOURCE;Index\r\nDonut;.\\é\\=a.stdf;2.0\r\n;;\r\n"
-        ";é/=a.stdf;1\r\n Loc ;é/=a.stdf;0\r\n",
+        ";é/=a.stdf;1\r\n Loc ;e\u0301/=a.stdf;0\r\n",
     ],
 )
 def test_labels_join_on_source_and_index_however_the_file_was_saved(tmp_path, text):
@@ -31,7 +31,7 @@ def test_two_labels_for_one_wafer_are_refused(tmp_path):
 
 
 def test_spellings_merge_and_what_is_left_out_is_told():
-    labels, told = ["edge ring"] * 5 + ["Ink"] * 4 + ["INK", "Donut", None], []
+    labels, told = ["edge ring"] * 4 + ["Edge_ring."] + ["Ink"] * 4 + ["INK", "Donut", None], []
     kept = trainable([WaferMap(CELLS, label=label) for label in labels], [], told.append)
     assert [wafer.label for wafer in kept] == ["Edge-Ring"] * 5 + ["Ink"] * 5
     assert len(told) == 2 and "no label" in told[0] and "Donut" in told[1]

@@ -6,11 +6,12 @@ records its arguments. The data are then picked out of those records.
 
 import gc
 import pickle
+import pickletools
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _ALLOWED = re.compile(
     r"(pandas|numpy|pyarrow|datetime)\..+|_codecs\.encode|functools\.partial|copy_?reg\._reconstructor"
     r"|(builtins|__builtin__)\.(slice|bytes|bytearray|object)"
 )
+_CHECKED = 100_000  # operations: checking all of WM-811K's would double its time
 _MALFORMED = (
     pickle.UnpicklingError,
     ArithmeticError,
@@ -92,7 +94,18 @@ def _reading() -> Iterator[None]:
         raise InputError(f"is a pickle that is cut off, damaged or not a DataFrame ({error})") from None
 
 
+def _check_start(file: File) -> None:
+    """The unpickler makes room for any length or memo number that it reads, and a damaged one can fill the memory."""
+    start = file.stream.tell()
+    with suppress(UnicodeDecodeError):  # pickletools takes Python 2's oldest strings for ASCII
+        for count, (operation, argument, _) in enumerate(islice(pickletools.genops(file.stream), _CHECKED)):
+            if operation.name.endswith("PUT") and int(argument or 0) > count + _CHECKED:
+                raise ValueError(f"memo number {argument}")
+    file.stream.seek(start)
+
+
 def _load(file: File) -> Any:
+    _check_start(file)
     # The collector would scan millions of new records again and again, and find no garbage.
     collecting = gc.isenabled()
     gc.disable()

@@ -1,6 +1,7 @@
 """Joining a table of labels to wafers, and settling the classes to train on."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,13 +33,13 @@ def apply_labels(wafers: Sequence[WaferMap], path: Path, on_unmatched: Tell) -> 
         if not (matched := places.get(_origin(row))):
             on_unmatched(f"{path}: {row['source']}, index {row['index']} matches no wafer that was read")
         for place in matched or ():
-            if labels.setdefault(place, label).casefold() != label.casefold():
+            if _plain(labels.setdefault(place, label)) != _plain(label):
                 raise InputError(f"{path}: {wafers[place].name} is labelled both {labels[place]} and {label}")
     return [replace(wafer, label=labels.get(place, wafer.label)) for place, wafer in enumerate(wafers)]
 
 
 def _plain(label: str) -> str:
-    return " ".join(label.casefold().replace("-", " ").replace("_", " ").split())
+    return " ".join(re.sub(r"[-_]|\.$", " ", unicodedata.normalize("NFKC", label).casefold()).split())
 
 
 def trainable(wafers: Sequence[WaferMap], known_classes: Sequence[str], tell: Tell) -> list[WaferMap]:

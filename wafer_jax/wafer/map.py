@@ -1,6 +1,7 @@
 """One wafer's dies, and where they came from."""
 
 import os
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +17,8 @@ Cells = NDArray[np.uint8]
 
 
 def origin(source: str, index: int) -> tuple[str, int]:
-    """A wafer's place, with its path made absolute. The path may have been written on Windows."""
-    return os.path.normcase(absolute(source.replace("\\", "/"))), index
+    """A wafer's place, with its path made absolute. Windows' slashes and macOS's accents make no difference."""
+    return os.path.normcase(unicodedata.normalize("NFC", absolute(source.replace("\\", "/")))), index
 
 
 @dataclass(frozen=True, eq=False, slots=True)
