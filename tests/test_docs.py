@@ -9,6 +9,7 @@ import pytest
 
 from experiments import record
 from wafer_jax.cli import app
+from wafer_jax.fa.simulator import write_archive
 
 ROOT = Path(__file__).parents[1]
 PAGES = "\n".join(path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
@@ -44,3 +45,14 @@ def test_python_examples(code, capsys):
 def test_command_examples(line, command):
     status, out, _ = command(app, *shlex.split(line))
     assert status == 0 and "LOT-A" in out
+
+
+def test_archive_examples(command, imagenet):
+    for seed, folder in enumerate(("archive", "new-lab")):
+        write_archive(Path(folder), 5, labs=1, seed=seed)
+    shutil.copy("new-lab/D1/tem/0.tif", "new.tif")
+    lines = re.findall(
+        r"^wafer-jax (fa [^\n#]*)", (ROOT / "docs/archives.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    ended = [command(app, *shlex.split(line)) for line in lines]
+    assert len(lines) == 5 and all(status == 0 and out for status, out, _ in ended)
