@@ -74,6 +74,15 @@ def test_balanced_weights_count_each_class_alike():
         assert jax.nn.softmax(trained.variables["params"]["head"]["bias"])[1] == pytest.approx(share, abs=0.02)
 
 
+def test_an_example_in_a_short_batch_pulls_no_harder_than_one_in_a_full_batch():
+    """Five like examples in batches of four: a step and a quarter, and momentum's 0.9 of the first again."""
+    examples = Examples(Inputs(None, np.zeros((5, 1), np.float32)), np.zeros(5, np.int32))
+    trained = loop.train(
+        Fusion(2, None, (), 0), Recipe("sgd", 1e-3, 4, 1, 1), examples, None, seed=0, session=Session()
+    )
+    assert trained.variables["params"]["head"]["bias"][0] == pytest.approx(0.5e-3 * (1.25 + 0.9), rel=1e-3)
+
+
 def test_both_feeds_give_the_same_run(unbroken):
     np.testing.assert_array_equal(tiny.flat(tiny.run(Session(feed="tfdata"))), tiny.flat(unbroken))
 

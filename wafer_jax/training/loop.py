@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -98,7 +98,7 @@ def train(
 
     epochs, blocks_an_epoch = range(len(history), recipe.epochs), len(blocks(0))
     feed = FEEDS[session.feed](examples, itertools.chain.from_iterable(map(blocks, epochs)), layout)
-    steps = make_steps(model, optimizer, recipe, augment, layout)
+    steps = make_steps(model, optimizer, replace(recipe, batch_size=min(recipe.batch_size, count)), augment, layout)
     forward = in_batches(lambda variables, inputs: apply_model(model, variables, inputs).logits, layout)
     save_at = time.monotonic() + session.seconds_between_saves
     for epoch in epochs:

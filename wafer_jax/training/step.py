@@ -69,18 +69,20 @@ def make_steps(
         augment_key, dropout_key = jax.random.split(jax.random.fold_in(state.key, state.step))
         inputs = as_float(augment(augment_key, batch.inputs) if augment and recipe.augment else batch.inputs)
         weight = batch.weights.sum()
+        # A short last batch takes a shorter step, or one odd example in it could undo the whole run.
+        fullness = jnp.count_nonzero(batch.weights) / recipe.batch_size
 
-        def objective(params: Any) -> tuple[Array, tuple[Array, Any]]:
+        def objective(params: Any) -> tuple[Array, tuple[Array, Array, Any]]:
             variables = {**state.variables, "params": params}
             logits, changed = model.apply(variables, inputs, True, mutable="batch_stats", rngs={"dropout": dropout_key})
             targets = optax.smooth_labels(jax.nn.one_hot(batch.labels, logits.shape[-1]), recipe.label_smoothing)
             loss = (optax.softmax_cross_entropy(logits, targets) * batch.weights).sum() / weight
             if recipe.l2:
                 loss += recipe.l2 * sum(jnp.square(w).sum() for w in jax.tree.leaves(params) if w.ndim == 4)
-            return loss, (logits, changed)
+            return fullness * loss, (loss, logits, changed)
 
         params = state.variables["params"]
-        (loss, (logits, changed)), grads = jax.value_and_grad(objective, has_aux=True)(params)
+        grads, (loss, logits, changed) = jax.grad(objective, has_aux=True)(params)
         updates, optimizer_state = optimizer.update(grads, state.optimizer, params)
         variables = {**changed, "params": optax.apply_updates(params, updates)}
         hits = ((logits.argmax(-1) == batch.labels) * batch.weights).sum()
