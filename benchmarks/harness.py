@@ -20,6 +20,7 @@ Work = Callable[[], Figures | None]
 # Every start is cold: nothing is taken from an earlier run's compilation.
 _ENVIRONMENT = {
     "JAX_ENABLE_COMPILATION_CACHE": "false",
+    "PYTHONWARNINGS": "ignore::UserWarning:multiprocessing.resource_tracker",  # of torch.compile's killed workers
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     "TF_CPP_MIN_LOG_LEVEL": "3",
 }

@@ -72,7 +72,7 @@ def open_page():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="run tests/stress at full length: over an hour")
+    parser.addoption("--thorough", action="store_true", help="run tests/stress at full length")
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Damaged files give results or one line, and soon. With `--thorough`, a parser gets ten minutes of CPU time."""
+"""Damaged files give results or one line, and soon. With `--thorough`, a parser gets ten minutes."""
 
 import gzip
 import io
@@ -182,11 +182,11 @@ def damaged(chance, sound):
 def test_damage_gives_results_or_one_line(name, tmp_path, thorough, capfd, record_property):
     (make, read), path = (PARSERS | AROUND_LIBRARIES)[name], tmp_path / "file.txt"
     sound = [each.encode() if isinstance(each, str) else each for each in make(path)]
-    end = time.process_time() + (600 if name in PARSERS else 60)
+    end = time.monotonic() + (600 if name in PARSERS else 60)
     signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("it hangs"))
     warnings.simplefilter("error", RuntimeWarning)
     refused = 0
-    for seed in itertools.takewhile(lambda _: time.process_time() < end, itertools.count()) if thorough else range(200):
+    for seed in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()) if thorough else range(200):
         path.write_bytes(damaged(random.Random(seed), sound))
         signal.setitimer(signal.ITIMER_VIRTUAL, LONGEST_SECONDS)
         try:
