@@ -103,7 +103,7 @@ FILES = {
     "xlsx-cells": lambda: w.xlsx(a=[*[()] * 40_000, {"XFD": 1}]),
     "xml-elements": lambda: around(w.g85(ONE), "<Row><![CDATA[00]]></Row>", "<a/>" * (1 << 16), 900),
     "xml-entities": laughs,
-    "pickle-memo": lambda: b"\x80\x02]r\0\0\0\x40.",
+    "pickle-memo": lambda: b"\x80\x02S'\xff'\nr\0\0\0\x40.",
     "image.png": lambda: png(13_100),
     "huge-image.png": lambda: png(100_000),
 }

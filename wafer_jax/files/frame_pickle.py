@@ -9,9 +9,10 @@ import pickle
 import pickletools
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice, pairwise
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -97,10 +98,13 @@ def _reading() -> Iterator[None]:
 def _check_start(file: File) -> None:
     """The unpickler makes room for any length or memo number that it reads, and a damaged one can fill the memory."""
     start = file.stream.tell()
-    with suppress(UnicodeDecodeError):  # pickletools takes Python 2's oldest strings for ASCII
-        for count, (operation, argument, _) in enumerate(islice(pickletools.genops(file.stream), _CHECKED)):
-            if operation.name.endswith("PUT") and int(argument or 0) > count + _CHECKED:
-                raise ValueError(f"memo number {argument}")
+    # pickletools takes lines for ASCII, which Python 2's oldest strings are not.
+    plain: Any = SimpleNamespace(
+        read=file.stream.read, readline=lambda: re.sub(rb"[\\\x80-\xff]", b"?", file.stream.readline())
+    )
+    for count, (operation, argument, _) in enumerate(islice(pickletools.genops(plain), _CHECKED)):
+        if operation.name.endswith("PUT") and int(argument or 0) > count + _CHECKED:
+            raise ValueError(f"memo number {argument}")
     file.stream.seek(start)
 
 
