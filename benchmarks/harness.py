@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
 
+from wafer_jax.cli.process import mute
+
 Figures = dict[str, Any]
 Work = Callable[[], Figures | None]
 """Does one unit of work to its end, and may return figures of its own."""
@@ -55,11 +57,21 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def _import_quietly(module: str) -> Any:
+    """TensorFlow announces oneDNN whatever its log level."""
+    stderr = os.dup(sys.stderr.fileno())
+    mute(sys.stderr)
+    try:
+        return importlib.import_module(module)
+    finally:
+        os.dup2(stderr, sys.stderr.fileno())
+
+
 def _serve(contender: Contender, pipe: Connection) -> None:
     """For each number of seconds received, work at least that long and answer with the time of one unit."""
     module, function = contender.target.split(":")
     try:
-        work = getattr(importlib.import_module(module), function)(**contender.options)
+        work = getattr(_import_quietly(module), function)(**contender.options)
         while True:
             least, units, began = pipe.recv(), 0, time.perf_counter()
             while not units or time.perf_counter() - began < least:
