@@ -1,5 +1,7 @@
 import gzip
+import io
 
+import openpyxl
 import pytest
 
 from tests.wafer.formats.writers import parquet, separated, xlsx
@@ -41,6 +43,13 @@ def test_quoted_values_and_short_rows(tmp_path):
     assert rows == [{"source": 'a, "b"\nc', "index": "0", "pattern": "Loc", "wafer": ""}]
 
 
+def far_cell():
+    workbook, content = openpyxl.Workbook(), io.BytesIO()
+    workbook.active["A1"] = workbook.active["XFD1048576"] = 1
+    workbook.save(content)
+    return content.getvalue()
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -51,8 +60,9 @@ def test_quoted_values_and_short_rows(tmp_path):
         (xlsx(labels=TABLE)[:-50], "cut off or damaged"),
         (parquet(TABLE)[:-50], "cut off or damaged"),
         (separated(TABLE).encode("cp1252"), "line 2 is not UTF-8"),
+        (far_cell(), "over the limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_refusals_name_the_file_and_the_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=f"labels: .*{cause}"):

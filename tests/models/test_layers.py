@@ -1,8 +1,11 @@
+from unittest import mock
+
 import flax.linen as nn
 import jax
 import numpy as np
 import pytest
 
+from wafer_jax.models import convolution
 from wafer_jax.models.layers import BatchNorm, Conv, max_pool, overlapping_max_pool
 
 
@@ -24,33 +27,35 @@ def assert_close(ours, plain):
 
 
 @pytest.mark.parametrize(
-    ("shape", "side", "stride", "padding"),
+    ("shape", "side", "stride", "padding", "route"),
     [
-        ((16, 8, 8, 16), 3, 1, "SAME"),
-        ((16, 7, 10, 32), 3, 1, 1),
-        ((117, 5, 2, 16), 3, 1, "SAME"),
-        ((17, 1, 2, 16), 3, 1, "SAME"),
-        ((16, 13, 12, 3), 7, 2, 3),
-        ((16, 9, 8, 16), 3, 2, 1),
-        ((16, 5, 5, 16), 1, 1, 0),
-        ((16, 96, 96, 16), 3, 1, "SAME"),
-        ((16, 9, 8, 3), 3, 1, 1),
-        ((16, 11, 8, 3), 4, 2, "SAME"),
-        ((16, 8, 8, 16), 3, 2, "SAME"),
-        ((16, 8, 8, 16), 3, 1, "VALID"),
-        ((64, 4, 4, 16), 3, 1, "SAME"),
-        ((2, 8, 8, 16), 3, 1, "SAME"),
-        ((1, 9, 8, 3), 7, 2, 3),
-        ((3, 9, 8, 4), 4, 1, "SAME"),
-        ((3, 9, 8, 4), 3, 1, "VALID"),
+        ((16, 8, 8, 16), 3, 1, "SAME", "_wide"),
+        ((16, 7, 10, 32), 3, 1, 1, "_wide"),
+        ((117, 5, 2, 16), 3, 1, "SAME", "_wide"),
+        ((64, 4, 4, 16), 3, 1, "SAME", "_wide"),
+        ((16, 13, 12, 3), 7, 2, 3, "_narrow"),
+        ((16, 96, 96, 16), 3, 1, "SAME", "_narrow"),
+        ((16, 9, 8, 3), 3, 1, 1, "_narrow"),
+        ((16, 11, 8, 3), 4, 2, "SAME", "_narrow"),
+        ((17, 1, 2, 16), 3, 1, "SAME", "_by_patches"),
+        ((16, 9, 8, 16), 3, 2, 1, "_by_patches"),
+        ((16, 5, 5, 16), 1, 1, 0, "_by_patches"),
+        ((16, 8, 8, 16), 3, 2, "SAME", "_by_patches"),
+        ((16, 8, 8, 16), 3, 1, "VALID", "_by_patches"),
+        ((2, 8, 8, 16), 3, 1, "SAME", "_few"),
+        ((1, 9, 8, 3), 7, 2, 3, "_few"),
+        ((3, 9, 8, 4), 4, 1, "SAME", "_few"),
+        ((3, 9, 8, 4), 3, 1, "VALID", "_few"),
     ],
 )
-def test_convolution_matches_flax(shape, side, stride, padding):
+def test_convolution_matches_flax(shape, side, stride, padding, route):
     variables = {"params": {"kernel": normal(side, side, shape[-1], 5, seed=2), "bias": normal(5)}}
     ours, plain = (kind(5, (side, side), stride, padding).apply for kind in (Conv, nn.Conv))
     x = normal(*shape)
     assert_close(value_and_gradients(ours, variables, x), value_and_gradients(plain, variables, x))
-    assert_close(jax.jit(ours)(variables, x), plain(variables, x))
+    with mock.patch.object(convolution, route, wraps=getattr(convolution, route)) as taken:
+        assert_close(jax.jit(ours)(variables, x), plain(variables, x))
+    assert taken.called or jax.default_backend() != "cpu"
 
 
 @pytest.mark.parametrize("x", [normal(2, 6, 8, 3), normal(2, 7, 5, 3), np.sign(normal(2, 6, 6, 3))])
