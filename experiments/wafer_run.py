@@ -75,10 +75,12 @@ class Run:
 
 def _network(run: Run, setup: Setup, folder: Path) -> tuple[np.ndarray, Metrics]:
     split, wafers = run.split, run.maps.wafers
-    imagenet = imagenet_variables(run.model, run.weights, setup.recipe.image_size) if run.weights else {}
+    start_from = None
+    if run.weights:
+        start_from = partial(overlay, trained=imagenet_variables(run.model, run.weights, setup.recipe.image_size))
     with training_progress(folder.name) as on_progress:
         session = Session(folder / CHECKPOINTS, run.feed, on_progress=on_progress)
-        classifier, history = fit(wafers, split, setup, run.seed, session, partial(overlay, trained=imagenet))
+        classifier, history = fit(wafers, split, setup, run.seed, session, start_from)
     if not jax.process_index():
         classifier.save(folder / "model")
     images, labels = setup.examples(wafers, split.test, split.classes)

@@ -127,9 +127,7 @@ class FaClassifier:
         fields, arrays = load_model(Path(folder))
         try:
             card = Card(**{**fields, "design": Design(**fields["design"]), "encoder": Encoder(**fields["encoder"])})
-            check_head(
-                folder, {"head": arrays["probe"]} if "probe" in arrays else arrays["variables"]["params"], card.classes
-            )
+            check_head(folder, arrays.get("probe") or arrays["variables"]["params"].get("head"), card.classes)
             known = Known(**arrays["known"])
             known = known._replace(embeddings=unit(known.embeddings), methods=np.array(card.classes)[known.methods])
             return cls(card, arrays["variables"], known, Probe(**arrays["probe"]) if "probe" in arrays else None)

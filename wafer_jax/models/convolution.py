@@ -111,9 +111,11 @@ def convolve(x: Array, kernel: Array, strides: tuple[int, int], padding: Any, **
             products = map(jnp.multiply, _shifts(x, kernel, strides, padding), kernel.reshape(-1, groups))
             return functools.reduce(jnp.add, products)
         if groups == 1:
-            if len(x) < _WINOGRAD_BATCH or x.shape[-1] < _WIDE:
-                route = _few if len(x) < _WINOGRAD_BATCH else _narrow
-                return route(x, kernel, strides, padding if isinstance(padding, str) else tuple(padding))
+            hashable = padding if isinstance(padding, str) else tuple(padding)
+            if len(x) < _WINOGRAD_BATCH:
+                return _few(x, kernel, strides, hashable)
+            if x.shape[-1] < _WIDE:
+                return _narrow(x, kernel, strides, hashable)
             same = tuple(strides) == (1, 1) and padding in ("SAME", [(1, 1), (1, 1)])
             if same and kernel.shape[:2] == (3, 3) and x.shape[1] > 2 and x[..., 0].size >= _WINOGRAD_PIXELS:
                 # Large images of few channels do not repay the tiles' trips to memory.

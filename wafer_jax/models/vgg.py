@@ -53,7 +53,7 @@ class VGG(nn.Module):
             for layer in range(depth):
                 x = nn.relu(conv(x, f"features.{position + 2 * layer}", width, 3, use_bias=True))
             x, position = max_pool(x), position + 2 * depth + 1
-        # Spreading a small image over ImageNet's 7x7 grid would multiply the weights, at 64 px by four, for nothing.
+        # Spreading a small image over ImageNet's 7x7 grid would multiply this layer's weights for nothing.
         stored: Any = self.get_variable("params", _FIRST_DENSE)
         pooling = _pooling(x.shape[1], _grid(stored["kernel"]) if stored else min(x.shape[1], _GRID)).astype(x.dtype)
         x = jnp.einsum("nhwc,ih,jw->nijc", x, pooling, pooling).reshape(len(x), -1)

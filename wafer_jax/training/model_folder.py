@@ -60,7 +60,7 @@ def load_model(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     return card, unflatten_dict(arrays, sep="/")
 
 
-def check_head(folder: object, params: dict[str, Any], classes: list[str]) -> None:
+def check_head(folder: object, head: dict[str, Any] | None, classes: list[str]) -> None:
     """A class can be renamed in the card, but one that is added or deleted would shift the names of the rest."""
-    if "head" in params and (outputs := len(params["head"]["bias"])) != len(classes):
+    if head and (outputs := len(head["bias"])) != len(classes):
         raise InputError(f"{folder} holds a damaged model: {_CARD} names {len(classes)} classes, for {outputs} outputs")

@@ -130,7 +130,7 @@ class WaferClassifier:
         fields, arrays = load_model(Path(folder or SHIPPED))
         try:
             card = Card(**fields)
-            check_head(folder, arrays["variables"]["params"], card.classes)
+            check_head(folder, arrays["variables"]["params"].get("head"), card.classes)
             return cls(card, arrays["variables"], Familiarity(**arrays["familiarity"]))
         except (TypeError, KeyError) as error:
             raise InputError(f"{folder} is not a wafer model: {error}") from error
